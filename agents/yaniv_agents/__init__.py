@@ -1,0 +1,1 @@
+"""Agents for Yaniv, and the means to compare them."""

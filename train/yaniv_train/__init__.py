@@ -1,0 +1,1 @@
+"""Training for Yaniv agents, and the ``yaniv`` command."""
