@@ -63,7 +63,7 @@ def parse_cards(text: str) -> list[int]:
 
 def parse_rank(text: str) -> int:
     """Read a rank letter, or ``Jo`` for the jokers' own rank."""
-    word = _plain(text).upper()
+    word = _plain(str(text)).upper()
     if word in ("JO", "JOKER"):
         return JOKER_RANK
     if len(word) != 1 or word not in RANKS:
@@ -80,6 +80,8 @@ def card_name(card: int) -> str:
 
 def rank_name(rank: int) -> str:
     """Write one rank."""
+    if not 0 <= rank <= JOKER_RANK:
+        raise CardError(f"a rank's number runs from 0 to {JOKER_RANK}, not {rank}")
     return "Jo" if rank == JOKER_RANK else RANKS[rank]
 
 

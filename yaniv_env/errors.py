@@ -1,7 +1,9 @@
 """The errors that a user's mistake raises. Each message names the cause and the fix."""
 
 import difflib
+import importlib.util
 from collections.abc import Iterable
+from numbers import Integral
 
 
 class YanivError(ValueError):
@@ -28,9 +30,33 @@ class ActionTypeError(IllegalActionError, TypeError):
     """An action that is not a whole number."""
 
 
+class AgentError(YanivError):
+    """An agent spec that cannot be loaded, or an agent that failed or broke the rules."""
+
+
+class MissingExtraError(YanivError, ImportError):
+    """A feature whose optional dependencies are not installed."""
+
+
+def require(extra: str, purpose: str, *modules: str) -> None:
+    """Say what to install if one of ``modules`` is missing. It imports none of them."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise MissingExtraError(
+                f"{purpose} needs {module}, which the {extra!r} extra brings: "
+                f"run pip install '.[{extra}]' in a clone of yaniv-env"
+            )
+
+
+def printable(text: object) -> str:
+    """Users' text with control characters escaped, so that a terminal shows and does not obey it."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
 def brief(value: object, limit: int = 60) -> str:
     """Quote a user's value for a message: one short line, control characters escaped."""
-    text = repr(value)
+    huge = isinstance(value, int) and value.bit_length() > 4096  # Python refuses to print these
+    text = "a huge number" if huge else repr(value)
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
@@ -39,3 +65,13 @@ def suggest(word: object, choices: Iterable[str]) -> str:
     names = list(choices)
     close = difflib.get_close_matches(str(word)[:80].lower(), names, n=1)
     return f"did you mean {close[0]!r}?" if close else f"choose from {', '.join(names)}"
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    """Return ``value`` as an int, or refuse it by ``name`` if it is not one within bounds."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if number >= low and (high is None or number <= high):
+            return number
+    bounds = f"{low} or more" if high is None else f"from {low} to {high:,}"
+    raise YanivError(f"{name} must be a whole number, {bounds}, not {brief(value)}")

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
@@ -23,6 +23,10 @@ MAX_EXACT_TOTALS = 16
 MAX_SCORE = 10_000
 MAX_PACK = MAX_DECKS * (52 + MAX_JOKERS)
 MAX_THROW = MAX_DECKS * (4 + MAX_JOKERS)
+
+_SPELLINGS = dict.fromkeys(
+    ("counter_clockwise", "counterclockwise", "anti_clockwise", "anticlockwise"), "counter"
+)
 
 
 def _number(default: int | None, low: int, high: int, description: str) -> Any:
@@ -184,7 +188,7 @@ class Rules(BaseModel):
             return value
         if kind == int | None:
             return None if _word(value) in ("none", "null") else value
-        return _word(value)
+        return _SPELLINGS.get(_word(value), _word(value))
 
     @field_validator("exact_totals")
     @classmethod
@@ -229,7 +233,10 @@ def resolve_rules(rules: RulesLike = "yaniv", /, **overrides: Any) -> Rules:
 
 
 def _names_a_file(text: str) -> bool:
-    return _word(text) not in PRESETS and (bool(re.search(r"[./\\]", text)) or os.access(text, 0))
+    if _word(text) in PRESETS:
+        return False
+    # Unlike Path.exists, this answers False for a name too long to be a file's.
+    return bool(re.search(r"[./\\]", text)) or os.path.exists(text)  # noqa: PTH110
 
 
 def _word(text: str) -> str:
@@ -239,11 +246,16 @@ def _word(text: str) -> str:
 def _pairs(value: Any) -> Any:
     """Read exact totals from a mapping, or from text such as ``100:50,200:100``."""
     if isinstance(value, Mapping):
-        return tuple(value.items())
+        value = tuple(value.items())
+    if isinstance(value, list | tuple) and len(value) <= MAX_EXACT_TOTALS:
+        if not all(isinstance(pair, list | tuple) for pair in value):
+            raise ValueError("write pairs such as [[100, 50], [200, 100]]")
+        if any(isinstance(number, bool) for pair in value for number in pair):
+            raise ValueError("true and false do not fit this field")
+    if value is None or (isinstance(value, str) and _word(value) in ("", "none", "[]")):
+        return ()
     if not isinstance(value, str):
         return value
-    if _word(value) in ("", "none", "[]"):
-        return ()
     numbers = re.split(r"(?:->|[\s,;:=→()\[\]{}])+", value)
     numbers = [number for number in numbers if number]
     if len(numbers) % 2 or not all(number.isdecimal() for number in numbers):

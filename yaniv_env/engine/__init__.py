@@ -1,0 +1,1 @@
+"""The compiled engine. Its public face is ``yaniv_env.Engine``."""

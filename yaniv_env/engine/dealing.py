@@ -1,0 +1,143 @@
+"""Shuffling, dealing and drawing. All of a table's chance comes from its seed."""
+
+from yaniv_env.cards import CARDS, NO_CARD
+from yaniv_env.engine.bits import RANK_OF, below, bit, has, mix
+from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.seats import give, next_active
+from yaniv_env.engine.state import NO_RANK, NOBODY, TURN
+
+# A table's independent random streams.
+_DEALS, _FIRST_DEALERS, _AGENT_KEYS = range(3)
+
+
+@helper
+def shuffle_stock(table: Record, size: int) -> None:
+    """Shuffle the lowest ``size`` cards of the stock."""
+    key = int(table.shuffle_key)
+    stock = table.stock
+    for index in range(size - 1, 0, -1):
+        other = below(mix(key, index), index + 1)
+        stock[index], stock[other] = stock[other], stock[index]
+    table.shuffle_key = mix(key, 0)
+
+
+@helper
+def _reshuffle(table: Record) -> None:
+    size = 0
+    for card in range(CARDS):
+        for _ in range(table.pile[card]):
+            table.stock[size] = card
+            size += 1
+        table.pile[card] = 0
+    table.stock_size = size
+    shuffle_stock(table, size)
+
+
+@helper
+def _bring_to_top(table: Record, card: int) -> None:
+    top = table.stock_size - 1
+    for index in range(top, -1, -1):
+        if table.stock[index] == card:
+            table.stock[index] = table.stock[top]
+            table.stock[top] = card
+            return
+
+
+@inline
+def can_draw(table: Record) -> bool:
+    """Whether the stock, reshuffled if need be, has a card."""
+    if table.stock_size > 0:
+        return True
+    in_pile = 0
+    for card in range(CARDS):
+        in_pile |= table.pile[card]
+    return in_pile != 0
+
+
+@inline
+def draw(table: Record) -> int:
+    """Take the stock's top card, after a reshuffle if it is empty. NO_CARD if there is none."""
+    if table.stock_size == 0:
+        _reshuffle(table)
+        if table.stock_size == 0:
+            return NO_CARD
+    if table.drawn_count < table.stacked_count:
+        _bring_to_top(table, int(table.drawn[table.drawn_count]))
+    table.stock_size -= 1
+    card = int(table.stock[table.stock_size])
+    table.drawn[table.drawn_count] = card
+    table.drawn_count += 1
+    return card
+
+
+@helper
+def set_keys(table: Record) -> None:
+    """Derive this hand's random streams from the seed, the episode and the hand number alone."""
+    table.shuffle_key = mix(mix(mix(table.seed, _DEALS), table.episode), table.hand_number)
+    # Agents see keys made from this one. Half the seed's bits are dropped first, so that
+    # working backwards from a key cannot give the deal.
+    blurred = mix(table.seed, _AGENT_KEYS) >> 31
+    table.agent_key = mix(mix(blurred, table.episode), table.hand_number)
+
+
+@helper
+def _clear(rules: Record, table: Record) -> None:
+    for seat in range(rules.players):
+        table.held[seat] = table.cards[seat] = table.total[seat] = 0
+        for card in range(CARDS):
+            table.hand[seat, card] = table.thrown[seat, card] = 0
+        for age in range(table.endings.shape[1]):
+            table.endings[seat, age] = 0
+    for card in range(CARDS):
+        table.pile[card] = 0
+    table.turn = table.throw_size = table.offer_size = table.sightings = table.takeable = 0
+    table.caller = table.offer_by = NOBODY
+    table.wild_rank = NO_RANK
+    table.phase = TURN
+
+
+@helper
+def deal(rules: Record, table: Record) -> None:
+    """Deal the hand ``hand_number``. A seat gets the same cards whoever deals or is out."""
+    _clear(rules, table)
+    set_keys(table)
+    size = int(rules.pack_size)
+    for index in range(size):
+        table.stock[index] = rules.pack[index]
+    shuffle_stock(table, size)
+    if rules.turn_up:
+        size -= 1
+        card = int(table.stock[size])
+        table.offer[0] = card
+        table.offer_size = 1
+        table.takeable = bit(card)
+        if rules.turn_up_wild:
+            table.wild_rank = RANK_OF[card]
+    # Seats are dealt from the bottom, where the cards of those who are out then stay.
+    index = kept = 0
+    for seat in range(rules.players):
+        for _ in range(rules.hand_size):
+            if has(table.active, seat):
+                give(rules, table, seat, int(table.stock[index]))
+            else:
+                table.stock[kept] = table.stock[index]
+                kept += 1
+            index += 1
+    table.stock_size = kept + size - index
+    for offset in range(size - index):
+        table.stock[kept + offset] = table.stock[index + offset]
+    table.to_move = table.dealer
+    if rules.first_turn != 0:
+        table.to_move = next_active(rules, table, int(table.dealer), rules.first_turn)
+
+
+@helper
+def start_episode(rules: Record, table: Record) -> None:
+    """Seat everyone on 0 points, draw the first dealer and deal."""
+    for seat in range(rules.players):
+        table.score[seat] = table.place[seat] = 0
+    table.active = bit(rules.players) - 1
+    table.active_count = rules.players
+    table.hand_number = 0
+    table.dealer = below(mix(mix(table.seed, _FIRST_DEALERS), table.episode), rules.players)
+    deal(rules, table)

@@ -1,0 +1,87 @@
+"""The loops over tables that ``Engine`` calls. ``rows`` names the tables, and must be valid."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yaniv_env.actions import ACTIONS, TAKE
+from yaniv_env.engine.bits import has, lowest
+from yaniv_env.engine.dealing import set_keys, start_episode
+from yaniv_env.engine.jit import inline, kernel
+from yaniv_env.engine.legal import find_legal
+from yaniv_env.engine.state import Records
+from yaniv_env.engine.throws import exposed, is_combination
+from yaniv_env.engine.turns import apply_action
+
+Indices = NDArray[np.int64]
+
+ALL_LEGAL = -1
+
+
+@inline
+def _is_legal(legal: Any, action: int) -> bool:
+    if not 0 <= action < ACTIONS:
+        return False
+    return has(legal.throws, action) if action < TAKE else has(legal.endings, action - TAKE)
+
+
+@kernel
+def step(
+    book: Records,
+    tables: Records,
+    legal: Records,
+    rows: Indices,
+    actions: Indices,
+    outcomes: Records,
+    auto_reset: bool,
+) -> int:
+    """Play every action and return ALL_LEGAL, or play none and return the first illegal index."""
+    for index in range(len(rows)):
+        if not _is_legal(legal[rows[index]], int(actions[index])):
+            return index
+    rules = book[0]
+    for index in range(len(rows)):
+        table, outcome = tables[rows[index]], outcomes[index]
+        apply_action(rules, table, int(actions[index]), outcome)
+        if outcome.done and auto_reset:
+            table.episode += 1
+            start_episode(rules, table)
+        find_legal(rules, table, legal[rows[index]])
+    return ALL_LEGAL
+
+
+@kernel
+def start(book: Records, tables: Records, legal: Records, rows: Indices) -> None:
+    """Deal the first hand of each table's episode."""
+    for row in rows:
+        table = tables[row]
+        table.drawn_count = table.stacked_count = 0
+        start_episode(book[0], table)
+        find_legal(book[0], table, legal[row])
+
+
+@kernel
+def take_up(book: Records, tables: Records, legal: Records) -> bool:
+    """Derive the rest of one table laid out by hand. False if its offer is no throw."""
+    rules, table = book[0], tables[0]
+    size = int(table.offer_size)
+    if size > 1 and not is_combination(rules, table.offer, size):
+        return False
+    table.takeable = exposed(rules, table.offer, size) if size else 0
+    set_keys(table)
+    find_legal(rules, table, legal[0])
+    return True
+
+
+@kernel
+def fill_masks(legal: Records, rows: Indices, masks: NDArray[np.bool_]) -> None:
+    """Mark the legal actions in masks that start out all false."""
+    for index in range(len(rows)):
+        throws, endings = int(legal[rows[index]].throws), int(legal[rows[index]].endings)
+        while throws:
+            masks[index, lowest(throws)] = True
+            throws &= throws - 1
+        while endings:
+            masks[index, TAKE + lowest(endings)] = True
+            endings &= endings - 1

@@ -1,0 +1,199 @@
+"""Which cards make a throw, and which cards can extend one without leading to a dead end.
+
+These functions know nothing of tables. A hand is ``counts`` per card with the same cards as the
+bits ``held``, and a throw is the first ``size`` entries of ``cards``. A card's *place* in a run
+goes from 0 for a low ace to 13 for a high one.
+"""
+
+from typing import Any
+
+from yaniv_env.cards import JOKER, JOKER_RANK
+from yaniv_env.engine.bits import JOKER_BIT, NATURALS, RANK_BITS, RANK_OF, bit, has, lowest
+from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.rulebook import TAKE_ANY, TAKE_LAST, TAKE_RUN_ENDS
+from yaniv_env.engine.state import NO_RANK
+
+Cards = Any
+"""A small integer array inside a record."""
+
+MIN_RUN = 3
+MAX_RUN = 13
+MIN_NATURALS = 2
+
+
+@inline
+def set_rank(rules: Record, cards: Cards, size: int) -> int:
+    """The one rank that these cards count as, or NO_RANK if they do not belong in one set."""
+    rank = int(RANK_OF[cards[0]])
+    for index in range(1, size):
+        other = int(RANK_OF[cards[index]])
+        if other == rank or (other == JOKER_RANK and rules.wild_in_sets):
+            continue
+        if rank != JOKER_RANK or not rules.wild_in_sets:
+            return NO_RANK
+        rank = other
+    return rank
+
+
+@inline
+def rank_count(counts: Cards, rank: int) -> int:
+    """How many natural cards of ``rank`` the hand holds."""
+    return int(counts[rank] + counts[rank + 13] + counts[rank + 26] + counts[rank + 39])
+
+
+@inline
+def suit_places(held: int, suit: int) -> int:
+    """The hand's cards of one suit as bits by place. An ace shows at both ends."""
+    ranks = (held >> (13 * suit)) & 0x1FFF
+    return ranks | (ranks & 1) << 13
+
+
+@inline
+def card_at(suit: int, place: int) -> int:
+    """The card that belongs at a place in a run."""
+    return 13 * suit + (0 if place == 13 else place)
+
+
+@helper
+def _can_finish_run(
+    rules: Record, places: int, place: int, size: int, naturals: int, jokers: int
+) -> bool:
+    """Whether a run of ``size`` cards, whose next would stand at ``place``, can be completed."""
+    while size < MIN_RUN or naturals < MIN_NATURALS:
+        if place > rules.highest_place or size == MAX_RUN:
+            return False
+        if has(places, place):
+            naturals += 1
+        elif jokers > 0:
+            jokers -= 1
+        else:
+            return False
+        place += 1
+        size += 1
+    return True
+
+
+@helper
+def _first_naturals(rules: Record, held: int, leading: int, jokers: int) -> int:
+    """The cards that can be a run's first natural after ``leading`` jokers."""
+    found = 0
+    rest = held & NATURALS
+    while rest:
+        card = lowest(rest)
+        rest &= rest - 1
+        # A high ace leaves no room for a second natural, so here the place is the rank.
+        place = int(RANK_OF[card])
+        if place - leading >= rules.lowest_place and _can_finish_run(
+            rules, suit_places(held, card // 13), place + 1, leading + 1, 1, jokers
+        ):
+            found |= bit(card)
+    return found
+
+
+@helper
+def after_jokers(rules: Record, counts: Cards, held: int, leading: int) -> int:
+    """The cards that lead to a set or run when only ``leading`` jokers, if any, are down."""
+    jokers = int(counts[JOKER])
+    found = 0
+    if leading < rules.max_set:
+        if jokers > 0 and leading + jokers >= rules.min_set:
+            found |= JOKER_BIT
+        if leading == 0 or rules.wild_in_sets:
+            wild = jokers if rules.wild_in_sets else 0
+            for rank in range(13):
+                count = rank_count(counts, rank)
+                if count > 0 and leading + count + wild >= rules.min_set:
+                    found |= held & int(RANK_BITS[rank]) | (JOKER_BIT if wild else 0)
+    if rules.runs and (leading == 0 or rules.wild_in_runs):
+        wild = jokers if rules.wild_in_runs else 0
+        found |= _first_naturals(rules, held, leading, wild)
+        if wild > 0 and _first_naturals(rules, held, leading + 1, wild - 1):
+            found |= JOKER_BIT
+    return found
+
+
+@inline
+def _extend_set(rules: Record, counts: Cards, held: int, rank: int, size: int) -> int:
+    """The cards that lead to a set, after ``size`` cards that count as the natural ``rank``."""
+    fitting = held & (int(RANK_BITS[rank]) | (JOKER_BIT if rules.wild_in_sets else 0))
+    if size >= rules.max_set:
+        return 0
+    if size + 1 >= rules.min_set:
+        return fitting
+    wild = int(counts[JOKER]) if rules.wild_in_sets else 0
+    return fitting if size + rank_count(counts, rank) + wild >= rules.min_set else 0
+
+
+@inline
+def read_run(rules: Record, cards: Cards, size: int) -> tuple[int, int, int]:
+    """The suit, next place and natural cards of a run begun; no naturals if it is not one."""
+    first = 0
+    while first < size and cards[first] == JOKER:
+        first += 1
+    if first == size or not rules.runs:
+        return 0, 0, 0
+    suit = int(cards[first]) // 13
+    start = int(RANK_OF[cards[first]]) - first
+    if start < rules.lowest_place or start + size > rules.highest_place + 1 or size > MAX_RUN:
+        return 0, 0, 0
+    naturals = 1
+    for index in range(first + 1, size):
+        if cards[index] == card_at(suit, start + index):
+            naturals += 1
+        elif cards[index] != JOKER:
+            return 0, 0, 0
+    if naturals < size and not rules.wild_in_runs:
+        return 0, 0, 0
+    return suit, start + size, naturals
+
+
+@inline
+def _extend_run(rules: Record, counts: Cards, held: int, cards: Cards, size: int) -> int:
+    """The cards that lead to a run, after a start that holds a natural card."""
+    suit, place, naturals = read_run(rules, cards, size)
+    if naturals == 0 or place > rules.highest_place or size == MAX_RUN:
+        return 0
+    places = suit_places(held, suit)
+    jokers = int(counts[JOKER]) if rules.wild_in_runs else 0
+    found = 0
+    if has(places, place) and _can_finish_run(
+        rules, places, place + 1, size + 1, naturals + 1, jokers
+    ):
+        found |= bit(card_at(suit, place))
+    if jokers > 0 and _can_finish_run(rules, places, place + 1, size + 1, naturals, jokers - 1):
+        found |= JOKER_BIT
+    return found
+
+
+@inline
+def next_cards(rules: Record, counts: Cards, held: int, cards: Cards, size: int) -> int:
+    """The cards of the remaining hand that may join a throw of at least one card."""
+    rank = set_rank(rules, cards, size)
+    if rank == JOKER_RANK:
+        return after_jokers(rules, counts, held, size)
+    found = _extend_run(rules, counts, held, cards, size)
+    if rank != NO_RANK:
+        found |= _extend_set(rules, counts, held, rank, size)
+    return found
+
+
+@helper
+def is_combination(rules: Record, cards: Cards, size: int) -> bool:
+    """Whether these cards, in this order, are a set or a run."""
+    if set_rank(rules, cards, size) != NO_RANK:
+        return bool(rules.min_set <= size <= rules.max_set)
+    return size >= MIN_RUN and read_run(rules, cards, size)[2] >= MIN_NATURALS
+
+
+@inline
+def exposed(rules: Record, cards: Cards, size: int) -> int:
+    """The cards of a finished throw that the next player may take."""
+    last = bit(cards[size - 1])
+    if size == 1 or rules.pickup == TAKE_LAST:
+        return last
+    if rules.pickup == TAKE_ANY or (
+        rules.pickup == TAKE_RUN_ENDS and set_rank(rules, cards, size) != NO_RANK
+    ):
+        for index in range(size - 1):
+            last |= bit(cards[index])
+    return last | bit(cards[0])

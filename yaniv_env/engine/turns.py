@@ -1,0 +1,134 @@
+"""What a legal action does to a table."""
+
+from yaniv_env.actions import CALL, DRAW, TAKE
+from yaniv_env.cards import CARDS, NO_CARD, parse_card, parse_rank
+from yaniv_env.engine.bits import RANK_OF, has
+from yaniv_env.engine.dealing import draw
+from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.scoring import finish_hand
+from yaniv_env.engine.seats import add_sighting, give, next_active, remove, show_hand
+from yaniv_env.engine.state import (
+    DREW,
+    END_CALL,
+    EVERYONE,
+    NOBODY,
+    PASSED,
+    RECENT,
+    TOOK,
+    TURN,
+)
+from yaniv_env.engine.throws import exposed
+
+_SEVEN = parse_rank("7")
+_SPY = parse_card("Qd")
+
+
+@inline
+def _draw_or_take(rules: Record, table: Record, seat: int, action: int) -> int:
+    """End the throw as ``action`` says, and send what is left of the offer to the pile."""
+    ending = PASSED
+    if action <= DRAW:
+        card = draw(table) if action == DRAW else action - TAKE
+        give(rules, table, seat, card)
+        ending = DREW
+        if action != DRAW:
+            add_sighting(table, seat, card, EVERYONE)
+            table.pile[card] -= 1
+            ending = TOOK
+    for index in range(table.offer_size):
+        table.pile[table.offer[index]] += 1
+    return ending
+
+
+@inline
+def _remember(table: Record, seat: int, ending: int) -> None:
+    thrown, endings = table.thrown[seat], table.endings[seat]
+    for card in range(CARDS):
+        thrown[card] -= thrown[card] > 0
+    for index in range(table.throw_size):
+        thrown[table.throw[index]] = RECENT
+    for age in range(RECENT - 1, 0, -1):
+        endings[age] = endings[age - 1]
+    endings[0] = ending
+
+
+@inline
+def _offer_throw(rules: Record, table: Record, seat: int) -> None:
+    size = int(table.throw_size)
+    for index in range(size):
+        table.offer[index] = table.throw[index]
+    table.takeable = exposed(rules, table.throw, size)
+    table.offer_size = size
+    table.offer_by = seat
+    table.throw_size = 0
+
+
+@helper
+def _draw_for_sevens(rules: Record, table: Record, thrower: int) -> None:
+    for index in range(table.offer_size):
+        if RANK_OF[table.offer[index]] != _SEVEN:
+            continue
+        seat = next_active(rules, table, thrower, rules.direction)
+        while seat != thrower:
+            card = NO_CARD if seat == table.caller else draw(table)
+            if card != NO_CARD:
+                give(rules, table, seat, card)
+            seat = next_active(rules, table, seat, rules.direction)
+
+
+@helper
+def _spy(rules: Record, table: Record, thrower: int) -> None:
+    for index in range(table.offer_size):
+        if table.offer[index] == _SPY:
+            for seat in range(rules.players):
+                if seat != thrower and seat != table.caller and has(table.active, seat):
+                    show_hand(table, seat, thrower)
+            return
+
+
+@inline
+def _pass_turn(rules: Record, table: Record, seat: int) -> bool:
+    """Move on to the next player. False if there is none, because the hand is over."""
+    table.turn += 1
+    table.phase = TURN
+    seat = next_active(rules, table, seat, rules.direction)
+    if table.caller == NOBODY:
+        if table.turn >= rules.max_turns * table.active_count:
+            return False
+    else:
+        while seat != table.caller and table.cards[seat] == 0:
+            seat = next_active(rules, table, seat, rules.direction)
+        if seat == table.caller or not rules.last_round:
+            return False
+    table.to_move = seat
+    return True
+
+
+@inline
+def apply_action(rules: Record, table: Record, action: int, outcome: Record) -> None:
+    """Play one legal action for the seat to move."""
+    seat = int(table.to_move)
+    outcome.seat = seat
+    outcome.caller = outcome.winner = NOBODY
+    table.drawn_count = 0
+    if action < TAKE:
+        remove(rules, table, seat, action)
+        table.throw[table.throw_size] = action
+        table.throw_size += 1
+        return
+    if action == CALL:
+        table.caller = seat
+    elif table.phase == TURN:
+        _remember(table, seat, _draw_or_take(rules, table, seat, action))
+        _offer_throw(rules, table, seat)
+        if rules.sevens:
+            _draw_for_sevens(rules, table, seat)
+        if rules.spy:
+            _spy(rules, table, seat)
+        table.stacked_count = 0
+        if rules.end_call and table.caller == NOBODY:
+            table.phase = END_CALL
+            return
+    outcome.turn_over = True
+    if not _pass_turn(rules, table, seat):
+        finish_hand(rules, table, outcome)

@@ -1,0 +1,121 @@
+"""Filling in a position's defaults, and refusing one that the rules make impossible."""
+
+from collections import Counter
+from typing import NoReturn
+
+from yaniv_env.cards import JOKER, card_name, format_cards
+from yaniv_env.errors import PositionError
+from yaniv_env.position.schema import Position
+from yaniv_env.rules import MAX_SCORE, Rules
+
+
+def refuse(key: str, reason: str) -> NoReturn:
+    """Raise the error for one key of a position."""
+    raise PositionError(f"position: {key}: {reason}")
+
+
+def complete(rules: Rules, position: Position) -> list[int]:
+    """Fill in and check ``position`` in place, and return the cards that it does not name."""
+    for key in ("hands", "scores", "known", "spied", "recent", "places"):
+        entries = getattr(position, key)
+        if entries is not None and len(entries) != rules.players:
+            refuse(key, f"{len(entries)} entries for {rules.players} players: give one a seat")
+    active = [seat for seat, hand in enumerate(position.hands) if hand is not None]
+    if len(active) < 2:
+        refuse("hands", "at least two players must still be in")
+    _complete_seats(rules, position, active)
+    _check_phase(rules, position)
+    _complete_scores(rules, position, active)
+    _check_knowledge(rules, position)
+    if rules.turn_up_wild != (position.wild_rank is not None):
+        need = (
+            "give the rank of the card turned up" if rules.turn_up_wild else "these rules have none"
+        )
+        refuse("wild_rank", need)
+    return _unnamed_cards(rules, position)
+
+
+def _complete_seats(rules: Rules, position: Position, active: list[int]) -> None:
+    for key in ("to_move", "dealer", "offer_by", "caller"):
+        seat = getattr(position, key)
+        if seat is not None and seat not in active:
+            refuse(key, f"seat {seat} is not in play: choose from {active}")
+    to_move = position.to_move = active[0] if position.to_move is None else position.to_move
+    position.dealer = active[0] if position.dealer is None else position.dealer
+    position.turn = len(active) if position.turn is None else position.turn
+    if "offer_by" in position.model_fields_set or not position.offer:
+        return
+    if position.phase == "end_call":
+        position.offer_by = to_move
+    elif position.turn > 0:
+        # The last player to have thrown. Without end calls, the caller threw nothing.
+        order = active if rules.direction == "counter" else active[::-1]
+        after = order.index(to_move) + 1
+        skipped = None if rules.end_call else position.caller
+        position.offer_by = next(seat for seat in order[after:] + order[:after] if seat != skipped)
+
+
+def _check_phase(rules: Rules, position: Position) -> None:
+    if position.throw and position.phase != "turn":
+        refuse("throw", f"no throw is being made in the phase {position.phase!r}")
+    if position.phase == "over":
+        return
+    if position.hand_number >= rules.max_hands:
+        refuse("hand_number", f"the match ends after {rules.max_hands} hands (max_hands)")
+    if position.phase == "end_call":
+        if not rules.end_call:
+            refuse("phase", "these rules have no end-of-turn call (end_call)")
+        if position.caller is not None:
+            refuse("phase", "a last round has no end-of-turn call")
+    elif position.offer and position.caller is None and position.offer_by == position.to_move:
+        refuse("offer_by", "the offer is the previous player's throw, not the seat to move's")
+    if position.caller is not None:
+        if not rules.last_round:
+            refuse("caller", "a call ends the hand at once under these rules (last_round)")
+        if position.caller == position.to_move:
+            refuse("caller", "the caller has no turn in the last round: change to_move")
+        if not position.hands[position.to_move or 0] and not position.throw:
+            refuse("to_move", "a player with no cards has no turn in the last round")
+
+
+def _complete_scores(rules: Rules, position: Position, active: list[int]) -> None:
+    seats = range(rules.players)
+    if position.scores is None:
+        position.scores = [0 if seat in active else rules.highest_score + 1 for seat in seats]
+    if position.places is None:
+        position.places = [None if seat in active else len(active) + 1 for seat in seats]
+    for seat, (score, place) in enumerate(zip(position.scores, position.places, strict=True)):
+        playing = seat in active and position.phase != "over"
+        if playing and score > min(rules.highest_score, MAX_SCORE):
+            refuse("scores", f"seat {seat} is out on {score}: make its hand null")
+        if place is not None and (playing or not 1 <= place <= rules.players):
+            refuse("places", f"seat {seat} cannot have place {place}: only those who left have one")
+
+
+def _check_knowledge(rules: Rules, position: Position) -> None:
+    nothing: list[list[int] | None] = [None] * rules.players
+    known = position.known or nothing
+    for viewer, seen in enumerate([nothing, *(position.spied or [])], start=-1):
+        key = "known" if viewer < 0 else f"spied[{viewer}]"
+        if len(seen) != rules.players:
+            refuse(key, f"{len(seen)} entries for {rules.players} players: give one a seat")
+        for holder, cards in enumerate(seen):
+            if cards and (not rules.spy or holder == viewer):
+                refuse(key, "only other hands can be spied, and only with the spy rule on")
+            claimed = Counter(known[holder] or []) + Counter(cards or [])
+            if missing := claimed - Counter(position.hands[holder] or []):
+                refuse(key, f"{format_cards(missing)} is not in the hand of seat {holder}")
+
+
+def _unnamed_cards(rules: Rules, position: Position) -> list[int]:
+    pack = Counter(dict.fromkeys(range(JOKER), rules.deck_count))
+    pack[JOKER] = rules.jokers * rules.deck_count
+    left = pack.copy()
+    lists = {f"hands[{seat}]": hand for seat, hand in enumerate(position.hands)}
+    lists |= {key: getattr(position, key) for key in ("throw", "offer", "pile", "stock")}
+    for key, cards in lists.items():
+        for card in cards or []:
+            left[card] -= 1
+            if left[card] < 0:
+                refuse(key, f"one {card_name(card)} too many: the pack holds {pack[card]}")
+    return sorted(left.elements())
