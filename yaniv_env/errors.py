@@ -49,7 +49,7 @@ def require(extra: str, purpose: str, *modules: str) -> None:
 
 
 def printable(text: object) -> str:
-    """Users' text with control characters escaped, so that a terminal shows and does not obey it."""
+    """Users' text with control characters escaped, so that a terminal only shows it."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
 
 

@@ -1,0 +1,53 @@
+"""The ``yaniv`` command. Each subcommand is a module that imports its heavy needs when run."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+
+import typer
+
+from yaniv_env.errors import YanivError, printable
+
+__all__ = ["main"]
+
+COMMANDS = ("train", "arena", "exploit", "thresholds", "replay", "rules", "bench")
+USERS_MISTAKE = 2
+INTERRUPTED = 130
+
+
+def _app() -> typer.Typer:
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def yaniv() -> None:
+        """Train, compare and study players of Yaniv and its sibling games.
+
+        \b
+        Example:
+          yaniv arena lookahead greedy --hands 20000
+        """
+
+    for name in COMMANDS:
+        if importlib.util.find_spec(f"{__name__}.{name}"):
+            app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one subcommand and return its exit status."""
+    given = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        status = _app()(given, prog_name="yaniv", standalone_mode=False)
+    except (YanivError, OSError) as error:
+        return _fail(str(error))
+    except typer.TyperException as error:
+        return _fail(error.format_message())
+    except typer.Abort:
+        return INTERRUPTED
+    return status if isinstance(status, int) else 0
+
+
+def _fail(message: str) -> int:
+    print(f"yaniv: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+    return USERS_MISTAKE

@@ -1,0 +1,56 @@
+"""The flags that subcommands share, and the way their results and progress are shown."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+
+from yaniv_env.errors import RulesError, brief
+from yaniv_env.rules import Rules, resolve_rules
+
+RulesName = Annotated[
+    str, typer.Option("--rules", metavar="NAME|FILE", help="A preset or a rules file.")
+]
+Players = Annotated[
+    int | None, typer.Option("--players", help="Table size; by default the one in the rules.")
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="FIELD=VALUE", help="Override one rule. May be repeated."),
+]
+Seed = Annotated[int, typer.Option("--seed", min=0, help="Decides every deal and random choice.")]
+Workers = Annotated[
+    int | None,
+    typer.Option("--workers", min=1, max=1024, help="Cores to use; by default all of them."),
+]
+Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Folder for the results.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Allow --out to replace an earlier result.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def chosen_rules(name: str, players: int | None, settings: list[str] | None) -> Rules:
+    """The rules that ``--rules``, ``--players`` and ``--set`` add up to."""
+    overrides: dict[str, Any] = {} if players is None else {"players": players}
+    for setting in settings or []:
+        field, equals, value = setting.partition("=")
+        field = field.strip().lower().replace("-", "_")
+        if not equals:
+            raise RulesError(f"--set takes FIELD=VALUE, such as call_limit=7, not {brief(setting)}")
+        if field in overrides:
+            raise RulesError(f"{brief(field)} is set twice: give it once")
+        overrides[field] = value.strip()
+    return resolve_rules(name, **overrides)
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Results go to stdout and progress to stderr. No text is read as markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def print_json(data: Any) -> None:
+    """Print a result as strict JSON."""
+    print(json.dumps(data, indent=2, allow_nan=False))
