@@ -1,0 +1,6 @@
+"""The yardsticks: compiled heuristics that read only a ``View``, and whose play never changes."""
+
+from yaniv_agents.baselines.greedy import Greedy
+from yaniv_agents.baselines.uniform import RandomAgent
+
+__all__ = ["Greedy", "RandomAgent"]

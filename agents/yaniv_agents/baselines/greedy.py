@@ -1,0 +1,89 @@
+"""``greedy``: shed the most points now, and call as soon as possible."""
+
+import numpy as np
+
+from yaniv_agents.baselines.call_totals import calls
+from yaniv_agents.baselines.heuristic import Heuristic
+from yaniv_agents.baselines.masks import Words, first_legal, unpack
+from yaniv_agents.baselines.plays import PLAYS, is_open, list_plays, value
+from yaniv_env.actions import CALL, DRAW, PASS, TAKE
+from yaniv_env.agent import Actions
+from yaniv_env.cards import CARDS, JOKER, NO_CARD
+from yaniv_env.engine.bits import RANK_BITS, RANK_OF, lowest
+from yaniv_env.engine.jit import Record, inline, kernel
+from yaniv_env.engine.legal import CALL_BIT, DRAW_BIT, PASS_BIT
+from yaniv_env.engine.state import NO_RANK, Records
+from yaniv_env.engine.throws import set_rank
+from yaniv_env.view import View
+
+LOW_CARD = 3
+_UNWANTED = 1000
+_LAST_RESORT = -(2**40)
+
+
+class Greedy(Heuristic):
+    """Throws the play worth most points, and takes a card that is low or makes a pair."""
+
+    def _choose(self, book: Records, view: View, words: Words, actions: Actions) -> None:
+        _choose(book, view.table_records, view.seat_records, words, actions, np.empty(1, PLAYS))
+
+
+@inline
+def _merit(rules: Record, view: Record, plays: Record, play: int) -> int:
+    """Points first, then fewer jokers, then more cards, then no joker left on offer."""
+    size, cards = int(plays.sizes[play]), plays.cards[play]
+    points = jokers = 0
+    for index in range(size):
+        points += value(view, cards[index])
+        jokers += int(cards[index] == JOKER)
+    at_ends = int(cards[0] == JOKER) + int(cards[size - 1] == JOKER)
+    merit = ((points * 32 - jokers) * 32 + size) * 4 - at_ends
+    if jokers and value(view, JOKER) <= LOW_CARD and set_rank(rules, cards, size) != NO_RANK:
+        return merit + _LAST_RESORT
+    return merit
+
+
+@inline
+def _ending(view: Record, endings: int) -> int:
+    if endings & PASS_BIT:
+        return PASS
+    best, least = NO_CARD, _UNWANTED if endings & DRAW_BIT else 2 * _UNWANTED
+    offered = endings & ((1 << CARDS) - 1)
+    while offered:
+        card = lowest(offered)
+        offered &= offered - 1
+        cost = value(view, card)
+        if cost > LOW_CARD and not view.hand_bits & RANK_BITS[RANK_OF[card]]:
+            cost += _UNWANTED
+        if cost < least:
+            best, least = card, cost
+    return DRAW if best == NO_CARD else TAKE + best
+
+
+@inline
+def _play(rules: Record, view: Record, throws: int, endings: int, plays: Record) -> int:
+    list_plays(rules, view, throws, endings, plays)
+    best, most = -1, 2 * _LAST_RESORT
+    for play in range(plays.count):
+        merit = _merit(rules, view, plays, play)
+        if merit > most and is_open(view, throws, plays, play):
+            best, most = play, merit
+    if best < 0:
+        return first_legal(throws, endings)
+    if plays.sizes[best] == view.throw_size:
+        return _ending(view, endings)
+    return int(plays.cards[best, view.throw_size])
+
+
+@kernel
+def _choose(
+    book: Records, views: Records, seats: Records, words: Words, actions: Actions, scratch: Records
+) -> None:
+    for row in range(len(views)):
+        throws, endings = unpack(words, row)
+        if endings & CALL_BIT and calls(book[0], views[row], seats[row]):
+            actions[row] = CALL
+        elif views[row].end_call and endings & PASS_BIT:
+            actions[row] = PASS
+        else:
+            actions[row] = _play(book[0], views[row], throws, endings, scratch[0])

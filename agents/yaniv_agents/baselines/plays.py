@@ -1,0 +1,167 @@
+"""The throws worth considering, as whole plays that start with the cards already down.
+
+A baseline keeps no plan between actions: it lists the plays again and makes the best one's next
+move. Orders of one set are listed once, and a joker joins a run only where the card is missing.
+"""
+
+import numpy as np
+
+from yaniv_env.cards import JOKER, JOKER_RANK
+from yaniv_env.engine.bits import RANK_BITS, RANK_OF, count_bits, has, lowest
+from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.legal import CALL_BIT
+from yaniv_env.engine.state import NO_RANK, record
+from yaniv_env.engine.throws import (
+    MAX_RUN,
+    MIN_NATURALS,
+    MIN_RUN,
+    card_at,
+    set_rank,
+    suit_places,
+)
+from yaniv_env.rules import MAX_THROW
+
+# At most 53 singles, 14 ranks of sets by size or by jokers, and 78 runs in each suit.
+MAX_PLAYS = 53 + 14 * MAX_THROW + 4 * 78
+
+PLAYS = record(
+    [
+        ("count", np.int64),
+        ("draft", np.int8, MAX_THROW),
+        ("sizes", np.int8, MAX_PLAYS),
+        ("cards", np.int8, (MAX_PLAYS, MAX_THROW)),
+    ]
+)
+
+
+@inline
+def value(view: Record, card: int) -> int:
+    """What a card is worth in this hand."""
+    return int(view.rank_values[RANK_OF[card]])
+
+
+@inline
+def _keep(plays: Record, size: int) -> None:
+    """Add the draft's first ``size`` cards to the list."""
+    for index in range(size):
+        plays.cards[plays.count, index] = plays.draft[index]
+    plays.sizes[plays.count] = size
+    plays.count += 1
+
+
+@helper
+def _add_sets(rules: Record, view: Record, rank: int, wild: int, plays: Record) -> None:
+    """Sets of ``rank`` with ``wild`` more jokers, which go inside if they can."""
+    size = start = int(view.throw_size)
+    rest = int(view.hand_bits) & int(RANK_BITS[rank])
+    jokers = wild
+    while rest:
+        card = lowest(rest)
+        rest &= rest - 1
+        for _ in range(view.hand[card]):
+            if size + jokers < rules.max_set:
+                while jokers > 0 and size > 0:
+                    plays.draft[size] = JOKER
+                    size, jokers = size + 1, jokers - 1
+                plays.draft[size] = card
+                size += 1
+                if wild == 0 and size >= rules.min_set:
+                    _keep(plays, size)
+    while jokers > 0 and size < rules.max_set:
+        plays.draft[size] = JOKER
+        size, jokers = size + 1, jokers - 1
+    if wild > 0 and size > start and size >= rules.min_set:
+        _keep(plays, size)
+
+
+@helper
+def _add_runs(rules: Record, view: Record, suit: int, first: int, plays: Record) -> None:
+    """Runs of ``suit`` whose lowest card stands at the place ``first``."""
+    places = suit_places(int(view.hand_bits), suit)
+    jokers = int(view.hand[JOKER]) if rules.wild_in_runs else 0
+    naturals = 0
+    for index in range(min(MAX_RUN, rules.highest_place + 1 - first)):
+        card = card_at(suit, first + index)
+        if index < view.throw_size:
+            if plays.draft[index] == card:
+                naturals += 1
+            elif plays.draft[index] != JOKER or not rules.wild_in_runs:
+                return
+            continue
+        if has(places, first + index):
+            plays.draft[index] = card
+            naturals += 1
+        elif jokers > 0:
+            plays.draft[index] = JOKER
+            jokers -= 1
+        else:
+            return
+        if index + 1 >= MIN_RUN and naturals >= MIN_NATURALS:
+            _keep(plays, index + 1)
+
+
+@inline
+def _list_sets(rules: Record, view: Record, plays: Record) -> None:
+    size = int(view.throw_size)
+    begun = set_rank(rules, view.throw_order, size) if size else JOKER_RANK
+    if begun == NO_RANK:
+        return
+    wild = int(view.hand[JOKER]) if rules.wild_in_sets else 0
+    rest = int(view.hand_bits)
+    if size > 0 and (begun != JOKER_RANK or not rules.wild_in_sets):
+        rest = int(RANK_BITS[begun])
+    while rest:
+        card = lowest(rest)
+        rank = int(RANK_OF[card])
+        alike = rest & int(RANK_BITS[rank])
+        rest ^= alike
+        if size + wild > 0 or alike & (alike - 1) or view.hand[card] > 1:
+            for jokers in range(1 if rank == JOKER_RANK else wild + 1):
+                _add_sets(rules, view, rank, jokers, plays)
+
+
+@inline
+def _list_runs(rules: Record, view: Record, plays: Record) -> None:
+    size = int(view.throw_size)
+    jokers = int(view.hand[JOKER]) if rules.wild_in_runs else 0
+    for suit in range(4):
+        places = suit_places(int(view.hand_bits), suit)
+        if size == 0 and jokers == 0:
+            firsts = places & places >> 1 & places >> 2
+        elif size > 0 and view.throw_order[0] != JOKER:
+            lead = int(view.throw_order[0])
+            firsts = 1 << lead % 13 if lead // 13 == suit else 0
+        else:
+            firsts = (1 << 12) - 1 if size + count_bits(places) >= MIN_NATURALS else 0
+        firsts &= -1 << rules.lowest_place
+        while firsts:
+            _add_runs(rules, view, suit, lowest(firsts), plays)
+            firsts &= firsts - 1
+
+
+@helper
+def list_plays(rules: Record, view: Record, throws: int, endings: int, plays: Record) -> None:
+    """Fill ``plays`` with legal throws. The throw so far is one, if it may end now."""
+    size = int(view.throw_size)
+    plays.count = 0
+    for index in range(size):
+        plays.draft[index] = view.throw_order[index]
+    if size > 0 and endings & ~CALL_BIT:
+        _keep(plays, size)
+    if throws == 0:
+        return
+    _list_sets(rules, view, plays)
+    if rules.runs:
+        _list_runs(rules, view, plays)
+    if size == 0 and (rules.singles_always or plays.count == 0):
+        while throws:
+            plays.draft[0] = lowest(throws)
+            throws &= throws - 1
+            _keep(plays, 1)
+
+
+@inline
+def is_open(view: Record, throws: int, plays: Record, play: int) -> bool:
+    """Whether the mask lets this play go on."""
+    size = int(view.throw_size)
+    return bool(plays.sizes[play] == size or has(throws, plays.cards[play, size]))

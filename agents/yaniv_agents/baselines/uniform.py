@@ -1,0 +1,42 @@
+"""``random``: uniform among the legal actions."""
+
+import numpy as np
+
+from yaniv_agents.baselines.masks import Words, pack, unpack
+from yaniv_env.actions import PASS, TAKE
+from yaniv_env.agent import Actions, Masks
+from yaniv_env.engine.bits import below, count_bits, mix, nth_bit
+from yaniv_env.engine.jit import kernel
+from yaniv_env.engine.state import Records
+from yaniv_env.rules import RulesLike
+from yaniv_env.seeds import derive_seed
+from yaniv_env.view import View
+
+
+class RandomAgent:
+    """Each choice follows from its seed, the turn's key and the cards thrown so far."""
+
+    def __init__(self, rules: RulesLike = "yaniv", seed: int = 0) -> None:
+        self._key = derive_seed(seed, "random agent")
+
+    def act(self, view: View, mask: Masks) -> Actions:
+        """One legal action for each row, all equally likely."""
+        actions = np.empty(len(view), np.int64)
+        _choose(self._key, view.table_records, pack(view, mask), actions)
+        return actions
+
+
+@kernel
+def _choose(key: int, views: Records, words: Words, actions: Actions) -> None:
+    for row in range(len(views)):
+        view = views[row]
+        random = mix(key ^ int(view.key), view.end_call)
+        for index in range(view.throw_size):
+            random = mix(random, view.throw_order[index])
+        throws, endings = unpack(words, row)
+        cards = count_bits(throws)
+        choice = below(random, cards + count_bits(endings))
+        if choice < cards:
+            actions[row] = nth_bit(throws, choice)
+        else:
+            actions[row] = TAKE + nth_bit(endings, choice - cards) if endings else PASS
