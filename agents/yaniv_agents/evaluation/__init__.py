@@ -1,0 +1,1 @@
+"""Measuring agents: the play loop, statistics, workers, leagues and reports."""
