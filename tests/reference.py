@@ -155,6 +155,7 @@ class Reference:
 
         # known[viewer][holder] counts cards; known[seat][seat] is what everyone has seen.
         self.known = [[Counter() for _ in self.seats] for _ in self.seats]
+        self.history = [[] for _ in self.seats]  # Each seat's (throw, last action), latest first.
         self.wild_rank = rank(turned_up) if rules.turn_up_wild else None
         self.turn = 0
         self.phase = "turn"
@@ -235,16 +236,16 @@ class Reference:
         return total < rules.call_limit if rules.call_strict else total <= rules.call_limit
 
     def ways_to_end(self):
-        actions = {TAKE + card for card in self.takeable()}
+        actions = {TAKE + card for card in self.takeable(self.to_move)}
         if self.stock or self.pile:
             actions.add(DRAW)
         if not actions or (self.rules.matching_waives_draw and self.throw_matches()):
             actions.add(PASS)
         return actions
 
-    def takeable(self):
+    def takeable(self, seat):
         offer, pickup = self.offer, self.rules.pickup
-        if not offer or self.offer_by == self.to_move:
+        if not offer or self.offer_by == seat:
             return []
         if pickup == "last":
             return [offer[-1]]
@@ -277,7 +278,8 @@ class Reference:
         self.hands[self.to_move].remove(card)
         self.throw.append(card)
         for viewer in self.seats:
-            self.known[viewer][self.to_move] -= Counter([card])
+            if self.known[viewer][self.to_move][card]:
+                self.known[viewer][self.to_move][card] -= 1
 
     def end_throw(self, action, shuffle):
         seat = self.to_move
@@ -287,6 +289,7 @@ class Reference:
             self.draw(seat, shuffle)
         elif action != PASS:
             self.take(seat, action - TAKE)
+        self.history[seat].insert(0, (tuple(self.throw), action))
         self.pile += self.offer
         self.offer, self.offer_by, self.throw = self.throw, seat, []
 
