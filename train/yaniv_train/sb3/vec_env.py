@@ -1,0 +1,131 @@
+"""``Yaniv-v0`` as a Stable-Baselines3 ``VecEnv``, over one batched engine."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+
+from yaniv_env.actions import ACTIONS
+from yaniv_env.agent import Masks
+from yaniv_env.conventions import RENDER_METADATA, observation_box
+from yaniv_env.errors import YanivError, whole_number
+from yaniv_env.fanout import METHODS, call_each
+from yaniv_env.learner import LearnerTables, News
+from yaniv_env.opponents import Opponents
+from yaniv_env.rules import RulesLike
+from yaniv_env.view import View
+
+
+class YanivVecEnv(VecEnv):
+    """It plays as ``DummyVecEnv`` over ``Yaniv-v0`` does, with each opponent's turns batched.
+
+    Wrap it in ``VecMonitor`` for episode statistics.
+
+    Args:
+        num_envs: How many tables.
+        rules: ``Rules``, a preset's name or a rules file.
+        seed: Table i gets ``seed + i`` at the first reset. A model's own ``seed`` replaces it.
+        **settings: The keywords of ``Yaniv-v0``.
+    """
+
+    def __init__(
+        self, num_envs: int, rules: RulesLike = "yaniv", *, seed: int | None = None, **settings: Any
+    ) -> None:
+        self._tables = LearnerTables(num_envs, rules, **settings)
+        self.rules = self._tables.rules
+        self.render_mode = self._tables.render_mode
+        self._actions: Any = None
+        super().__init__(
+            len(self._tables.all),
+            observation_box(self.rules.players),
+            gymnasium.spaces.Discrete(ACTIONS),
+        )
+        self.metadata = {**self.metadata, "render_fps": RENDER_METADATA["render_fps"]}
+        if seed is not None:
+            self.seed(whole_number("seed", seed, 0))
+
+    def reset(self) -> NDArray[np.float32]:
+        """Start an episode at every table, with the seeds and options that are pending."""
+        self._note_resets(self._tables.reset(self._tables.all, self._seeds, self._options))
+        self._reset_seeds()
+        self._reset_options()
+        return self._observe()
+
+    def step_async(self, actions: NDArray[Any]) -> None:
+        """Take the actions that ``step_wait`` will play."""
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        """Play them. A finished table starts again at once, and gives ``terminal_observation``."""
+        tables = self._tables
+        rewards, news = tables.step(self._actions, tables.all)
+        dones, infos = tables.finished.copy(), tables.infos(tables.all, news)
+        for info in infos:
+            info["TimeLimit.truncated"] = False
+        ended = tables.all[dones]
+        if len(ended):
+            for table, final in zip(ended.tolist(), tables.view(ended).observation(), strict=True):
+                infos[table]["terminal_observation"] = final
+            self._note_resets(tables.reset(ended))
+        return self._observe(), rewards.astype(np.float32), dones, infos
+
+    def action_masks(self) -> Masks:
+        """The legal actions at each table: ``(num_envs, 109)``."""
+        return self._tables.masks()
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Change the opponents, from each table's next episode on."""
+        self._tables.lineup.replace(opponents)
+
+    def view(self) -> View:
+        """What the learner knows at each table, in the form that an ``Agent`` reads."""
+        return self._tables.view()
+
+    def env_method(
+        self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
+    ) -> list[Any]:
+        """A method of ``Yaniv-v0`` at each table. MaskablePPO gets its masks this way."""
+        return call_each(self._tables, self._get_indices(indices), method_name, *args, **kwargs)
+
+    def has_attr(self, attr_name: str) -> bool:
+        """Whether ``env_method`` or ``get_attr`` knows the name."""
+        return attr_name in METHODS or hasattr(self, attr_name)
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        """An attribute that the tables share, once for each."""
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        """Refused, since it could only be ignored."""
+        raise YanivError(
+            f"cannot set {attr_name!r}: settings are fixed, and opponents change by set_opponents()"
+        )
+
+    def env_is_wrapped(
+        self,
+        wrapper_class: type[gymnasium.Wrapper[Any, Any, Any, Any]],
+        indices: VecEnvIndices = None,
+    ) -> list[bool]:
+        """No table is."""
+        return [False for _ in self._get_indices(indices)]
+
+    def get_images(self) -> list[NDArray[Any] | None]:
+        """A picture of each table, under ``render_mode="rgb_array"``."""
+        if self.render_mode != "rgb_array":
+            raise YanivError("pictures need render_mode='rgb_array'")
+        return self.env_method("render")
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _note_resets(self, news: News) -> None:
+        rows = np.fromiter(news, np.int64)
+        for table, info in zip(rows.tolist(), self._tables.infos(rows, news), strict=True):
+            self.reset_infos[table] = info
+
+    def _observe(self) -> NDArray[np.float32]:
+        if self.render_mode == "human":
+            self.env_method("render")
+        return self.view().observation()

@@ -1,0 +1,77 @@
+"""What all the environments do alike: spaces, seeds, options, infos and render modes."""
+
+import difflib
+import warnings
+from collections.abc import Mapping
+from typing import Any, Literal, get_args
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from yaniv_env.engine.arguments import one_of
+from yaniv_env.engine.result import StepResult
+from yaniv_env.errors import YanivError, brief, whole_number
+from yaniv_env.layout import observation_high
+from yaniv_env.render import table_image, table_text
+from yaniv_env.view import View
+
+RenderMode = Literal["human", "ansi", "rgb_array"]
+Frame = str | NDArray[np.uint8] | None
+Info = dict[str, Any]
+
+RENDER_METADATA = {"render_modes": list(get_args(RenderMode)), "render_fps": 2}
+
+
+class ResetNeededError(YanivError, gymnasium.error.ResetNeeded):
+    """An environment was used with no episode under way."""
+
+
+def observation_box(players: int) -> gymnasium.spaces.Box:
+    """The space of the observation vector."""
+    return gymnasium.spaces.Box(0, observation_high(players), dtype=np.float32)
+
+
+def table_seed(seed: int) -> int:
+    """The engine's seed for ``reset(seed=seed)``. The libraries allow any size of number."""
+    return whole_number("seed", seed, 0) % 2**63
+
+
+def read_options(options: Mapping[str, Any] | None, *known: str) -> list[Any]:
+    """The value of each known key, or None. Others are ignored, as ``api_test`` demands."""
+    options = {} if options is None else options
+    if not isinstance(options, Mapping):
+        raise YanivError(
+            f"options must be a dict such as {{'position': ...}}, not {brief(options)}"
+        )
+    for key in options.keys() - known:
+        # "hands" means a position that was not put under its key.
+        word = "position" if key == "hands" else str(key).lower()
+        for meant in difflib.get_close_matches(word, known, n=1, cutoff=0.8):
+            warnings.warn(f"reset ignores {brief(key)}: did you mean {meant!r}?", stacklevel=3)
+    return [options.get(key) for key in known]
+
+
+def hand_infos(result: StepResult, indices: NDArray[Any]) -> list[Info]:
+    """How the hand ended at some rows of ``result``, as plain data that every seat may know."""
+    keys = ("hand_points", "scores", "caller", "winner", "asaf")
+    columns = (getattr(result, key)[indices].tolist() for key in keys)
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def check_render_mode(mode: str | None) -> str | None:
+    """``mode``, if it is None or one that ``show`` knows."""
+    return None if mode is None else str(one_of("render_mode", mode, RenderMode))
+
+
+def show(mode: str | None, view: View, hands: NDArray[Any] | None) -> Frame:
+    """What ``render`` does in each mode."""
+    if mode == "rgb_array":
+        return table_image(view, hands)
+    if mode == "ansi":
+        return table_text(view, hands)
+    if mode == "human":
+        print(table_text(view, hands), end="\n\n")
+    else:
+        warnings.warn("render() needs a render_mode, such as render_mode='ansi'", stacklevel=3)
+    return None

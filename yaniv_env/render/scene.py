@@ -1,0 +1,99 @@
+"""What a rendering shows. It comes from a ``View``, so hidden cards appear only when handed in."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yaniv_env.cards import JOKER, NO_CARD, RANKS, counted_cards, rank_name
+from yaniv_env.errors import YanivError
+from yaniv_env.view import View
+
+
+class Player(NamedTuple):
+    """One seat. ``total`` is None unless the whole hand is shown."""
+
+    seat: int
+    score: int
+    active: bool
+    to_move: bool
+    notes: list[str]
+    shown: list[int]
+    hidden: int
+    total: int | None
+
+
+class Scene(NamedTuple):
+    """One table, with its players by seat number."""
+
+    title: str
+    players: list[Player]
+    offer: list[int]
+    takeable: list[int]
+    throw: list[int]
+    stock_size: int
+    pile_size: int
+
+
+def scene_of(view: View, hands: NDArray[Any] | None) -> Scene:
+    """The table of a one-row ``view``, with every hand open if ``hands`` is given."""
+    if len(view) != 1:
+        raise YanivError(f"one table is shown at a time, not {len(view)}: pass view[row]")
+    rules = view.rules
+    step = 1 if rules.direction == "clockwise" else -1
+    viewer = int(view.seat[0])
+    counts = None if hands is None else np.reshape(hands, (rules.players, -1))
+    return Scene(
+        title=_title(view),
+        players=[
+            _player(view, seat, (seat - viewer) * step % rules.players, counts)
+            for seat in range(rules.players)
+        ],
+        offer=_listed(view.offer_order[0]),
+        takeable=counted_cards(view.takeable[0]) if _may_take(view) else [],
+        throw=_listed(view.throw_order[0]),
+        stock_size=int(view.stock_size[0]),
+        pile_size=int(view.pile.sum()),
+    )
+
+
+def _may_take(view: View) -> bool:
+    return bool(view.to_move[0, 0] and not view.end_call[0])
+
+
+def _title(view: View) -> str:
+    turn = f"turn {view.turn[0] + 1}" if view.to_move.any() else "over"
+    parts = [view.rules.name, f"hand {view.hand_number[0] + 1}", turn]
+    if view.rules.direction != "clockwise":
+        parts.append("counter-clockwise")
+    wild = np.flatnonzero(view.rank_values[0] != view.rules.rank_values)
+    parts += [f"wild rank {rank_name(rank)}" for rank in wild]
+    if view.end_call[0]:
+        parts.append("call or pass")
+    return ", ".join(parts)
+
+
+def _player(view: View, seat: int, offset: int, hands: NDArray[Any] | None) -> Player:
+    """``offset`` is the seat as the view counts it."""
+    whole = hands[seat] if hands is not None else view.hand[0] if offset == 0 else None
+    cards = counted_cards(view.known[0, offset] if whole is None else whole)
+    values = view.rank_values[0].tolist()
+    flags = {"dealer": view.dealer, "called": view.caller}
+    return Player(
+        seat=seat,
+        score=int(view.scores[0, offset]),
+        active=bool(view.active[0, offset]),
+        to_move=bool(view.to_move[0, offset]),
+        notes=[note for note, flag in flags.items() if flag[0, offset]],
+        shown=sorted(cards, key=_rank),
+        hidden=int(view.cards[0, offset]) - len(cards),
+        total=None if whole is None else sum(values[_rank(card)] for card in cards),
+    )
+
+
+def _rank(card: int) -> int:
+    return len(RANKS) if card == JOKER else card % len(RANKS)
+
+
+def _listed(order: NDArray[Any]) -> list[int]:
+    return [card for card in order.tolist() if card != NO_CARD]
