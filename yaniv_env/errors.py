@@ -22,6 +22,10 @@ class PositionError(YanivError):
     """A typed-in table that is malformed or could not occur."""
 
 
+class RecordError(YanivError):
+    """A game record that is malformed, cut off, or breaks its rules."""
+
+
 class IllegalActionError(YanivError):
     """An action that the rules do not allow now. No table was changed."""
 

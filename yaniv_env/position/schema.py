@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from yaniv_env.cards import parse_cards, parse_rank
+from yaniv_env.cards import parse_rank
 from yaniv_env.engine.state import RECENT
-from yaniv_env.errors import PositionError, brief, suggest
-from yaniv_env.files import parse_json, read_text
-from yaniv_env.rules import MAX_PACK, MAX_PLAYERS
+from yaniv_env.errors import PositionError, brief
+from yaniv_env.files import read_text
+from yaniv_env.forms import Number, explain, plain_keys, read_cards, read_json, word
+from yaniv_env.rules import MAX_PLAYERS
 
 PositionLike = Mapping[str, Any] | str | os.PathLike[str]
 """A mapping, or the path of a JSON file that holds one."""
@@ -20,31 +20,7 @@ MAX_FILE_SIZE = 256 * 1024
 VERSION = 1
 
 
-def _cards(value: Any) -> list[int]:
-    listed = isinstance(value, list | tuple) and len(value) <= MAX_PACK
-    return parse_cards(" ".join(map(str, value)) if listed else value)
-
-
-def _word(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _plain_keys(value: Any) -> Any:
-    if not isinstance(value, Mapping):
-        return value
-    plain = {_word(key): item for key, item in value.items()}
-    if len(plain) < len(value):
-        raise ValueError("a key is given twice, in different letter case")
-    return plain
-
-
-def _whole(value: Any) -> Any:
-    """Let numpy's integers pass for Python's."""
-    return value.item() if getattr(value, "shape", None) == () else value
-
-
-Cards = Annotated[list[int], BeforeValidator(_cards)]
-Number = Annotated[StrictInt, BeforeValidator(_whole), Field(ge=0, le=32_100)]
+Cards = Annotated[list[int], BeforeValidator(read_cards)]
 _BY_SEAT = Field(max_length=MAX_PLAYERS)
 
 
@@ -54,11 +30,11 @@ class PastTurn(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     throw: Cards
-    draw: Annotated[Literal["stock", "offer", "pass"], BeforeValidator(_word)]
+    draw: Annotated[Literal["stock", "offer", "pass"], BeforeValidator(word)]
 
 
 _PastTurns = Annotated[
-    list[Annotated[PastTurn, BeforeValidator(_plain_keys)]], Field(max_length=RECENT)
+    list[Annotated[PastTurn, BeforeValidator(plain_keys)]], Field(max_length=RECENT)
 ]
 
 
@@ -79,7 +55,7 @@ class Position(BaseModel):
     stock: Cards | None = None
     offer_by: Number | None = None
     caller: Number | None = None
-    phase: Annotated[Literal["turn", "end_call", "over"], BeforeValidator(_word)] = "turn"
+    phase: Annotated[Literal["turn", "end_call", "over"], BeforeValidator(word)] = "turn"
     known: Annotated[list[Cards | None], _BY_SEAT] | None = None
     wild_rank: Annotated[int, BeforeValidator(parse_rank)] | None = None
     spied: Annotated[list[Annotated[list[Cards | None], _BY_SEAT]], _BY_SEAT] | None = None
@@ -92,29 +68,15 @@ def read_position(source: PositionLike) -> Position:
     """Check the form of a position, and name the key at fault."""
     data: Any = source
     if isinstance(source, str | os.PathLike):
-        data = parse_json(read_text(Path(source), MAX_FILE_SIZE), str(source))
+        data = read_json(read_text(source, MAX_FILE_SIZE), source)
     if not isinstance(data, Mapping):
         raise PositionError(f"a position is a mapping with 'hands' and 'offer', not {brief(data)}")
     try:
-        data = _plain_keys(data)
+        data = plain_keys(data)
         if data.get("version", VERSION) != VERSION:
             raise ValueError(f"version {brief(data['version'])} is unknown: upgrade yaniv-env")
         return Position.model_validate(data)
     except ValidationError as error:
-        raise PositionError(f"position: {_explain(error)}") from None
+        raise PositionError(f"position: {explain(error, Position, PastTurn)}") from None
     except ValueError as error:
         raise PositionError(f"position: {error}") from None
-
-
-def _explain(error: ValidationError) -> str:
-    # A misspelt key also shows up as a missing one, and the misspelling is the cause.
-    problem = min(error.errors(), key=lambda each: each["type"] != "extra_forbidden")
-    name, *path = problem["loc"]
-    if problem["type"] == "extra_forbidden":
-        keys = PastTurn.model_fields if path else Position.model_fields
-        return f"there is no key {brief(problem['loc'][-1])}: {suggest(problem['loc'][-1], keys)}"
-    where = str(name) + "".join(f"[{step!r}]" for step in path)
-    if problem["type"] == "missing":
-        return f"{where} is missing"
-    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    return f"{where}: {reason}"

@@ -1,0 +1,40 @@
+"""``yaniv replay``: check a game record and show it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yaniv_train.cli.options import AsJson, print_json
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A game record (JSON Lines).")],
+    seat: Annotated[
+        int | None,
+        typer.Option("--seat", help="Show only what this seat, from 0, saw; by default all cards."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check every move and score of a recorded game, and show it.
+
+    \b
+    Example:
+      yaniv replay game.jsonl --seat 0
+    """
+    from yaniv_env.record import GameRecord
+
+    record = GameRecord.load(file)
+    if not as_json:
+        print(record.describe(seat))
+        return
+    print_json(
+        {
+            "rules": record.rules.model_dump(),
+            "episode": record.episode,
+            "players": record.players,
+            "seat": seat,
+            "finished": record.finished,
+            "events": record.events(seat),
+        }
+    )

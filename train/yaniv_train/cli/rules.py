@@ -1,0 +1,57 @@
+"""``yaniv rules``: the rules in force in plain words, and as a file."""
+
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yaniv_env.errors import RulesError, printable
+from yaniv_env.presets import PRESETS
+from yaniv_env.rules_file import save_rules
+from yaniv_env.rules_text import describe
+from yaniv_train.cli.options import AsJson, Overwrite, Players, Settings, chosen_rules, print_json
+
+WIDEST = 100
+
+
+def command(
+    name: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[NAME|FILE]",
+            help=f"A rules file or a preset: {', '.join(PRESETS)}. By default yaniv.",
+        ),
+    ] = None,
+    flagged: Annotated[
+        str | None, typer.Option("--rules", metavar="NAME|FILE", help="The same, as a flag.")
+    ] = None,
+    players: Players = None,
+    settings: Settings = None,
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", metavar="FILE", help="Also write them as a rules file, to edit."),
+    ] = None,
+    overwrite: Overwrite = False,
+    as_json: AsJson = False,
+) -> None:
+    """Print a game's rules in plain words, or write them as a rules file.
+
+    \b
+    Example:
+      yaniv rules dhumbal --players 4 --set call_limit=7 --out club.toml
+    """
+    given = [each for each in (name, flagged) if each is not None] or ["yaniv"]
+    if len(given) > 1:
+        raise RulesError("the rules are named twice: give NAME|FILE or --rules, not both")
+    rules = chosen_rules(given[0], players, settings)
+    written = None if out is None else save_rules(rules, out, overwrite)
+    if as_json:
+        print_json(rules.model_dump())
+    else:
+        width = min(shutil.get_terminal_size().columns, WIDEST)
+        print("\n".join(textwrap.fill(line, width) for line in describe(rules).splitlines()))
+    if written is not None:
+        print(f"Wrote {printable(written)}", file=sys.stderr)

@@ -1,0 +1,105 @@
+"""A whole record, and its file."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from yaniv_env.engine.rulebook import Episode
+from yaniv_env.errors import RecordError, YanivError, whole_number
+from yaniv_env.files import FileError, PathLike, read_text, write_text
+from yaniv_env.forms import read_json
+from yaniv_env.record.events import Event, witness
+from yaniv_env.record.lines import End, Header, Line, read_line, rules_of
+from yaniv_env.record.replay import Replay
+from yaniv_env.record.story import tell
+from yaniv_env.rules import Rules
+
+MAX_BYTES = 16 * 2**20
+MAX_LINE = 65_536
+
+
+@dataclass(frozen=True, repr=False)
+class GameRecord:
+    """One hand or match. Get one from ``load``, a ``Recorder`` or ``record_game``."""
+
+    header: Header
+    lines: tuple[Line, ...]
+
+    @classmethod
+    def load(cls, path: PathLike) -> "GameRecord":
+        """Read a file, and check every move and score in it against its rules."""
+        try:
+            return _checked(read_text(path, MAX_BYTES), path)
+        except FileError as error:
+            raise RecordError(str(error)) from None
+
+    def save(self, path: PathLike, overwrite: bool = False) -> Path:
+        """Write the record as JSON Lines."""
+        text = "".join(f"{line.text()}\n" for line in (self.header, *self.lines))
+        if len(text.encode()) > MAX_BYTES:
+            raise RecordError(f"the record is over the limit of {MAX_BYTES:,} bytes")
+        return write_text(path, text, overwrite)
+
+    @property
+    def rules(self) -> Rules:
+        """The rules played."""
+        return rules_of(self.header)
+
+    @property
+    def episode(self) -> Episode:
+        """``"hand"`` or ``"match"``."""
+        return self.header.episode
+
+    @property
+    def players(self) -> list[str]:
+        """A name for each seat."""
+        return list(self.header.players or (f"player_{s}" for s in range(self.rules.players)))
+
+    @property
+    def finished(self) -> bool:
+        """False for a game that was saved part of the way through."""
+        return isinstance(last := self.lines[-1], End) and last.end == "finished"
+
+    def events(self, seat: int | None = None) -> list[Event]:
+        """The game as plain data: all of it, or only what ``seat`` saw."""
+        if seat is not None:
+            seat = whole_number("seat", seat, 0, self.rules.players - 1)
+        return list(witness(Replay(self.header), self.lines, seat))
+
+    def describe(self, seat: int | None = None) -> str:
+        """``events`` in words."""
+        return "\n".join(tell(self.rules, self.players, self.events(seat), seat))
+
+    def __repr__(self) -> str:
+        state = "finished" if self.finished else "unfinished"
+        return (
+            f"<GameRecord of a {self.rules.name} {self.episode} for {len(self.players)}, {state}>"
+        )
+
+
+def _values(text: str, path: PathLike) -> Iterator[tuple[int, object]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if len(line) > MAX_LINE:
+            raise RecordError(f"{path}, line {number}: over the limit of {MAX_LINE:,} characters")
+        if line.strip():
+            yield number, read_json(line, path, number)
+
+
+def _checked(text: str, path: PathLike) -> GameRecord:
+    replay, lines, number = None, [], 0
+    for number, value in _values(text, path):
+        try:
+            lines.append(line := read_line(value))
+            if replay is not None:
+                replay.add(line)
+            elif isinstance(line, Header):
+                header, replay = line, Replay(line)
+            else:
+                raise RecordError('a game record starts with {"format": "yaniv-record", ...}')
+        except YanivError as error:
+            raise RecordError(f"{path}, line {number}: {error}") from None
+    if replay is None:
+        raise RecordError(f"{path} is empty: name a game record")
+    if replay.expected:
+        raise RecordError(f'{path} is cut off after line {number}: a record closes with an "end"')
+    return GameRecord(header, tuple(lines[1:]))

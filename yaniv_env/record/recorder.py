@@ -1,0 +1,126 @@
+"""Writing a game down as it is played."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from yaniv_env.actions import CALL, DRAW, PASS, TAKE
+from yaniv_env.cards import card_name, format_cards
+from yaniv_env.engine.arguments import check_actions
+from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.result import StepResult
+from yaniv_env.engine.rulebook import Episode
+from yaniv_env.errors import RecordError
+from yaniv_env.record.game import GameRecord
+from yaniv_env.record.lines import Deal, End, Line, Result, Start, Turn, header_of, result_of
+from yaniv_env.record.replay import Replay
+from yaniv_env.rules import RulesLike
+
+
+class Recorder:
+    """Records one table from where it stands to the end of its episode.
+
+    It plays on ``self.engine``, its own exact copy of the table. Either play the game there,
+    through ``step``, or repeat to ``step`` each action taken at the original.
+
+    >>> recorder = Recorder(Engine("yaniv", episode="hand"), players=["Ana", "Ben"])
+    >>> while not recorder.engine.done[0]:
+    ...     _ = recorder.step(recorder.engine.action_mask()[0].nonzero()[0][-1])
+    >>> recorder.record()
+    <GameRecord of a yaniv hand for 2, finished>
+    """
+
+    def __init__(
+        self, engine: Engine, table: int = 0, players: Sequence[str] | None = None
+    ) -> None:
+        position = engine.position(table)
+        if position["phase"] == "over":
+            raise RecordError("this table's episode is over: reset it before recording")
+        self.engine = engine.fork(table, auto_reset=False)
+        self._header = header_of(engine.rules, engine.episode, players)
+        self._lines: list[Line] = [_opening(Replay(self._header), position)]
+        self._turn: dict[str, Any] = {"throw": position["throw"]}
+
+    @classmethod
+    def resume(cls, record: GameRecord, seed: int = 0) -> "Recorder":
+        """Go on with an unfinished record. ``seed`` decides the reshuffles and deals to come."""
+        if record.finished:
+            raise RecordError("this game is finished: only an unfinished record can be resumed")
+        replay = Replay(record.header, seed)
+        for line in record.lines:
+            replay.add(line)
+        recorder = cls(replay.engine, players=record.header.players)
+        *recorder._lines, end = record.lines
+        if isinstance(end, End) and end.begun is not None:
+            recorder._turn = end.begun.model_dump(by_alias=True, exclude_defaults=True)
+        elif isinstance(recorder._lines[-1], Result):
+            recorder._lines.append(_deal(recorder.engine.position()))
+        return recorder
+
+    def step(self, action: int) -> StepResult:
+        """Play one action and note it. An illegal one raises, and changes nothing."""
+        action = check_actions(action, 1).item()
+        step = self.engine.step(action)
+        self._note(int(step.seat[0]), action)
+        if step.turn_over[0]:
+            self._lines.append(Turn.model_validate(self._turn))
+            self._turn = {}
+        if step.hand_over[0]:
+            self._lines.append(result_of(step))
+            if not step.done[0]:
+                self._lines.append(_deal(self.engine.position()))
+        return step
+
+    def record(self) -> GameRecord:
+        """The game so far. It may be taken at any step, and recording can go on."""
+        if self.engine.done[0]:
+            end = End(end="finished", places=self.engine.position()["places"])
+        else:
+            begun = Turn.model_validate(self._turn) if "seat" in self._turn else None
+            end = End(end="unfinished", begun=begun)
+        return GameRecord(self._header, (*self._lines, end))
+
+    def _note(self, seat: int, action: int) -> None:
+        turn, drawn = self._turn, self.engine.drawn()
+        turn["seat"] = seat
+        if action < TAKE:
+            turn["throw"] = f"{turn.get('throw', '')} {card_name(action)}"
+        elif action == CALL:
+            turn["call"] = True
+        elif action == DRAW:
+            turn["draw"] = card_name(drawn.pop(0))
+        elif action != PASS:
+            turn["take"] = card_name(action - TAKE)
+        elif not turn.keys() & {"draw", "take"}:
+            turn["pass"] = True
+        if drawn:
+            turn["sevens"] = format_cards(drawn)
+
+
+def record_game(
+    rules: RulesLike,
+    episode: Episode,
+    seed: int,
+    actions: Iterable[int],
+    players: Sequence[str] | None = None,
+) -> GameRecord:
+    """The record of ``actions`` played at a new table whose own seed is ``seed``.
+
+    That is the table of ``Engine(rules, seeds=[seed])``, or of ``reset(table, seeds=[seed])``.
+    """
+    recorder = Recorder(Engine(rules, episode=episode, seeds=[seed]), players=players)
+    for action in actions:
+        recorder.step(action)
+    return recorder.record()
+
+
+def _deal(position: dict[str, Any]) -> Deal:
+    return Deal(**{key: position[key] for key in Deal.model_fields})
+
+
+def _opening(replay: Replay, position: dict[str, Any]) -> Line:
+    """A deal where that says everything about the table, and otherwise the whole position."""
+    try:
+        replay.add(deal := _deal(position))
+    except RecordError:
+        return Start(position=position)
+    return deal if replay.engine.position() == position else Start(position=position)
