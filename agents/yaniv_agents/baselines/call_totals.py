@@ -4,6 +4,7 @@ import numpy as np
 
 from yaniv_env.engine.jit import Record, inline
 from yaniv_env.engine.rulebook import ANY_TOTAL
+from yaniv_env.engine.state import Records
 
 # By players dealt in, from 2 to 8. `python -m yaniv_agents.baselines.tuning` finds them.
 OPENING = np.array([15, 15, 15, 15, 15, 15, 15])
@@ -15,11 +16,26 @@ NO_LIMIT_LAST_ROUND = np.array([8, 8, 8, 8, 8, 8, 8])
 
 
 @inline
-def calls(rules: Record, view: Record, seats: Record) -> bool:
-    """Whether to make a call that is allowed."""
-    column = -2
+def count_active(seats: Records) -> int:
+    """How many players were dealt into this hand."""
+    count = 0
     for seat in range(len(seats)):
-        column += int(seats[seat].active)
-    if rules.highest_call == ANY_TOTAL:
-        return bool(view.total <= (NO_LIMIT_LAST_ROUND if rules.last_round else NO_LIMIT)[column])
-    return bool(view.total <= max(rules.highest_call, OPENING[column]))
+        count += int(seats[seat].active)
+    return count
+
+
+@inline
+def calling_total(rules: Record, seats: Records) -> int:
+    """The highest total at which an ordinary call is made."""
+    if rules.highest_call != ANY_TOTAL:
+        return int(rules.highest_call)
+    column = count_active(seats) - 2
+    return int(NO_LIMIT_LAST_ROUND[column] if rules.last_round else NO_LIMIT[column])
+
+
+@inline
+def calls(rules: Record, view: Record, seats: Records) -> bool:
+    """Whether to make a call that is allowed."""
+    if view.total <= calling_total(rules, seats):
+        return True
+    return bool(rules.highest_call < view.total <= OPENING[count_active(seats) - 2])

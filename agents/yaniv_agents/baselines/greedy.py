@@ -5,10 +5,10 @@ import numpy as np
 from yaniv_agents.baselines.call_totals import calls
 from yaniv_agents.baselines.heuristic import Heuristic
 from yaniv_agents.baselines.masks import Words, first_legal, unpack
-from yaniv_agents.baselines.plays import PLAYS, is_open, list_plays, value
+from yaniv_agents.baselines.plays import OFFERED, PLAYS, is_open, list_plays, value, without_loop
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
 from yaniv_env.agent import Actions
-from yaniv_env.cards import CARDS, JOKER, NO_CARD
+from yaniv_env.cards import JOKER, NO_CARD
 from yaniv_env.engine.bits import RANK_BITS, RANK_OF, lowest
 from yaniv_env.engine.jit import Record, inline, kernel
 from yaniv_env.engine.legal import CALL_BIT, DRAW_BIT, PASS_BIT
@@ -48,7 +48,7 @@ def _ending(view: Record, endings: int) -> int:
     if endings & PASS_BIT:
         return PASS
     best, least = NO_CARD, _UNWANTED if endings & DRAW_BIT else 2 * _UNWANTED
-    offered = endings & ((1 << CARDS) - 1)
+    offered = endings & OFFERED
     while offered:
         card = lowest(offered)
         offered &= offered - 1
@@ -83,7 +83,6 @@ def _choose(
         throws, endings = unpack(words, row)
         if endings & CALL_BIT and calls(book[0], views[row], seats[row]):
             actions[row] = CALL
-        elif views[row].end_call and endings & PASS_BIT:
-            actions[row] = PASS
         else:
+            endings = without_loop(seats[row, 0], endings)
             actions[row] = _play(book[0], views[row], throws, endings, scratch[0])

@@ -5,7 +5,7 @@ import numpy as np
 from yaniv_agents.baselines.masks import Words, pack
 from yaniv_env.agent import Actions, Masks
 from yaniv_env.engine.rulebook import rulebook
-from yaniv_env.engine.state import Records
+from yaniv_env.engine.state import Records, record
 from yaniv_env.rules import RulesLike, resolve_rules
 from yaniv_env.view import View
 
@@ -26,3 +26,8 @@ class Heuristic:
 
     def _choose(self, book: Records, view: View, words: Words, actions: Actions) -> None:
         raise NotImplementedError
+
+
+def weights_record(**weights: float) -> Records:
+    """Named numbers as an array of one record, for a kernel to read."""
+    return np.array([tuple(weights.values())], record([(name, np.float64) for name in weights]))

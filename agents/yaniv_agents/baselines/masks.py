@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_env.actions import ACTIONS, PASS, TAKE
+from yaniv_env.actions import ACTIONS, CALL, PASS, TAKE
 from yaniv_env.agent import Masks
 from yaniv_env.engine.bits import lowest
 from yaniv_env.engine.jit import inline
+from yaniv_env.engine.legal import CALL_BIT
 from yaniv_env.errors import AgentError
 from yaniv_env.view import View
 
@@ -44,7 +45,9 @@ def unpack(words: Words, row: int) -> tuple[int, int]:
 
 @inline
 def first_legal(throws: int, endings: int) -> int:
-    """The action for a row that leaves no choice. A finished table gets a pass."""
+    """Any legal action, and the call only if it must be. A finished table gets a pass."""
     if throws:
         return lowest(throws)
-    return TAKE + lowest(endings) if endings else PASS
+    if endings == CALL_BIT:
+        return CALL
+    return TAKE + lowest(endings & ~CALL_BIT) if endings else PASS

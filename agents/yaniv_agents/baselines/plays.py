@@ -6,11 +6,11 @@ move. Orders of one set are listed once, and a joker joins a run only where the 
 
 import numpy as np
 
-from yaniv_env.cards import JOKER, JOKER_RANK
+from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
 from yaniv_env.engine.bits import RANK_BITS, RANK_OF, count_bits, has, lowest
 from yaniv_env.engine.jit import Record, helper, inline
-from yaniv_env.engine.legal import CALL_BIT
-from yaniv_env.engine.state import NO_RANK, record
+from yaniv_env.engine.legal import CALL_BIT, DRAW_BIT
+from yaniv_env.engine.state import NO_RANK, RECENT, record
 from yaniv_env.engine.throws import (
     MAX_RUN,
     MIN_NATURALS,
@@ -23,6 +23,8 @@ from yaniv_env.rules import MAX_THROW
 
 # At most 53 singles, 14 ranks of sets by size or by jokers, and 78 runs in each suit.
 MAX_PLAYS = 53 + 14 * MAX_THROW + 4 * 78
+OFFERED = (1 << CARDS) - 1
+"""The endings that take a card from the offer."""
 
 PLAYS = record(
     [
@@ -165,3 +167,15 @@ def is_open(view: Record, throws: int, plays: Record, play: int) -> bool:
     """Whether the mask lets this play go on."""
     size = int(view.throw_size)
     return bool(plays.sizes[play] == size or has(throws, plays.cards[play, size]))
+
+
+@inline
+def without_loop(own: Record, endings: int) -> int:
+    """The endings left once a player who has only taken lately is made to draw.
+
+    Without this, two players can hand the same low cards back and forth until the hand stalls.
+    """
+    for age in range(RECENT):
+        if not own.took[age]:
+            return endings
+    return endings & ~OFFERED if endings & DRAW_BIT else endings
