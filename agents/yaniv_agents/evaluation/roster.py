@@ -31,6 +31,8 @@ class Roster:
         seed: int,
         names: Sequence[str] = (),
     ) -> None:
+        if isinstance(names, str) or len(names) > len(specs):
+            raise AgentError(f"give a list of at most {len(specs)} names, not {brief(names)}")
         if isinstance(specs, Mapping):
             names, specs = list(specs), list(specs.values())
         self.specs = list(specs)
@@ -92,7 +94,6 @@ def _distinct(wanted: Sequence[str]) -> list[str]:
 def _file_digest(spec: AgentSpec) -> str | None:
     if isinstance(spec, str):
         target, options = split_spec(spec)
-        # A registered name wins over a folder of that name, which then holds no weights to read.
         named = [target, *options.values()]
     else:
         named = [os.fspath(spec)] if isinstance(spec, os.PathLike) else []

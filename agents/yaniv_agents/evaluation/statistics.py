@@ -100,13 +100,19 @@ class Tally:
         half_width = self._quantile * math.sqrt(self._squared_error(spread))
         return Estimate(self._ratio, self._ratio - half_width, self._ratio + half_width)
 
-    def rate(self) -> Estimate:
-        """A ratio between 0 and 1, with Wilson's interval at the sample's effective size."""
+    def rate(self, trials: float = 0) -> Estimate:
+        """A ratio between 0 and 1, with Wilson's interval at the sample's effective size.
+
+        At exactly 0 or 1 that size is the number of samples, or ``trials`` if there are known to
+        be more independent ones.
+        """
         share = self._ratio
         if self.samples < 2:
             return Estimate(share, 0.0, 1.0)
         trial = share * (1 - share)
-        size = trial / self._squared_error(math.sqrt(trial)) if trial > 0 else self.samples
+        size = max(self.samples, trials)
+        if trial > 0:
+            size = trial / self._squared_error(math.sqrt(trial))
         pull = self._quantile**2 / size
         centre = (share + pull / 2) / (1 + pull)
         half_width = math.sqrt(pull * trial + pull**2 / 4) / (1 + pull)

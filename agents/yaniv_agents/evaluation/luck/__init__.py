@@ -1,0 +1,1 @@
+"""A control variate for the luck of the draws."""

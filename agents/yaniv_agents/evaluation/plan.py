@@ -1,0 +1,92 @@
+"""Who plays whom, on which deals, and in what parts. Nothing here depends on the workers."""
+
+import itertools
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from yaniv_agents.evaluation.play import Indices
+from yaniv_env.engine.rulebook import Episode
+from yaniv_env.rules import Rules
+from yaniv_env.seeds import table_seeds
+
+Schedule = Literal["gauntlet", "league", "mixed"]
+Lineup = tuple[int, ...]
+"""The agents of one contest, by number: one against a table of another, or all of them mixed."""
+
+# Small runs still make enough parts to share out; large ones stay within the processor's cache.
+_PARTS_WANTED = 16
+_TABLES_IN_A_PART = {"hand": (512, 4096), "match": (128, 1024)}
+
+
+class Part(NamedTuple):
+    """Consecutive deals of one lineup, each played once in every rotation of the seats."""
+
+    lineup: Lineup
+    start: int
+    deals: int
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The design of a run. A game is one hand or one match, as ``episode`` says."""
+
+    rules: Rules
+    episode: Episode
+    schedule: Schedule
+    agents: int
+    seed: int
+
+    @property
+    def lineups(self) -> list[Lineup]:
+        """Every contest. With two players, A against B is also B against A."""
+        numbers = range(self.agents)
+        if self.schedule == "mixed":
+            return [tuple(numbers)]
+        if self.schedule == "gauntlet":
+            return [(0, other) for other in numbers[1:]]
+        pairs = itertools.combinations if self.rules.players == 2 else itertools.permutations
+        return list(pairs(numbers, 2))
+
+    @property
+    def headline(self) -> str:
+        """The figure that the cross-table shows, and that a precision applies to."""
+        return "margin" if self.episode == "hand" else "win_rate"
+
+    @property
+    def par(self) -> float:
+        """The cross-table's entry for equal agents."""
+        if self.episode == "hand":
+            return 0.0
+        return 1 / (2 if self.schedule == "mixed" else self.rules.players)
+
+    @property
+    def counts_luck(self) -> bool:
+        """Whether the margin is corrected for the luck of the draws."""
+        return self.episode == "hand" and self.schedule != "mixed"
+
+    def parts(self, lineup: Lineup, start: int, stop: int) -> list[Part]:
+        """Split the deals from ``start`` to ``stop``."""
+        players = self.rules.players
+        fewest, most = _TABLES_IN_A_PART[self.episode]
+        size = min(max(-(-(stop - start) // _PARTS_WANTED), fewest // players), most // players)
+        return [Part(lineup, first, min(size, stop - first)) for first in range(start, stop, size)]
+
+    def seeds(self, part: Part) -> Indices:
+        """One seed a table, by deal and then by rotation. All lineups get the same deals."""
+        return table_seeds(self.seed, "arena", part.deals, part.start).repeat(self.rules.players)
+
+    def seats(self, part: Part) -> Indices:
+        """For each table and seat, an index into the lineup."""
+        players = self.rules.players
+        if self.schedule == "mixed":
+            keys = table_seeds(
+                self.seed, "arena seats", part.deals * self.agents, part.start * self.agents
+            )
+            shuffled = keys.reshape(part.deals, self.agents).argsort(axis=1, kind="stable")
+            unrotated = shuffled[:, np.arange(players) % self.agents]
+        else:
+            unrotated = np.tile(np.arange(players).clip(max=1), (part.deals, 1))
+        rotations = (np.arange(players) - np.arange(players)[:, None]) % players
+        return unrotated[:, rotations].reshape(-1, players)

@@ -1,0 +1,98 @@
+"""``yaniv arena``: compare agents."""
+
+from typing import Annotated, Any, cast
+
+import typer
+
+from yaniv_env.errors import printable
+from yaniv_train.cli import options
+
+
+def _option(flag: str, metavar: str, text: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
+
+def command(
+    agents: Annotated[
+        list[str],
+        typer.Argument(metavar="AGENT...", help="Names, run folders or py:module:attribute."),
+    ],
+    hands: Annotated[
+        int | None, _option("--hands", "N", "Hands a pairing, all seatings counted [20000].")
+    ] = None,
+    matches: Annotated[int | None, _option("--matches", "N", "Whole matches instead.")] = None,
+    precision: Annotated[
+        float | None,
+        _option("--precision", "X", "Play until the margin (matches: win rate) is known to ±X."),
+    ] = None,
+    schedule: Annotated[
+        str | None,
+        _option(
+            "--schedule",
+            "KIND",
+            "gauntlet: the first agent against each other one; league: every pairing; "
+            "mixed: different agents at one table.",
+        ),
+    ] = None,
+    names: Annotated[
+        list[str] | None, _option("--name", "TEXT", "What to call each agent, in order.")
+    ] = None,
+    rules: options.RulesName = "yaniv",
+    players: options.Players = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    scheduler: Annotated[
+        str | None, _option("--scheduler", "ADDRESS", "Run on a Dask cluster.")
+    ] = None,
+    out: options.Out = None,
+    records: Annotated[
+        int, _option("--records", "N", "Save the first N games of each pairing in --out.")
+    ] = 0,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Compare agents on the same deals, with 95% intervals.
+
+    With two agents, the first plays a table of the second. More agents play a league, or mixed
+    tables with three or more players. To resume a run that has --out, repeat the command.
+
+    \b
+    Examples:
+      yaniv arena lookahead greedy --hands 20000
+      yaniv arena counter lookahead greedy --precision 0.1 --out league
+      yaniv arena runs/mine greedy lookahead counter --schedule gauntlet
+    """
+    from yaniv_agents.evaluation.league import REPORT_FILE, arena
+    from yaniv_agents.evaluation.plan import Schedule
+    from yaniv_agents.evaluation.progress import progress_bar
+
+    unit, asked = ("hands", hands) if matches is None else ("matches", matches)
+    with progress_bar(unit) as progress:
+        result = arena(
+            *agents,
+            rules=options.chosen_rules(rules, players, settings),
+            hands=hands,
+            matches=matches,
+            precision=precision,
+            schedule=cast(Schedule | None, schedule and schedule.lower()),
+            names=names or (),
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            out=out,
+            records=records,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    if asked is not None and (played := result.deals * result.rules.players) > asked:
+        rounded = (
+            f"--{unit} {asked} was rounded up to {played}, which is {result.deals} whole deals"
+        )
+        typer.echo(rounded, err=True)
+    if as_json:
+        options.print_json(result.to_json())
+    else:
+        print(result)
+    if out is not None:
+        typer.echo(f"Report: {printable(out / REPORT_FILE)}", err=as_json)
