@@ -1,7 +1,10 @@
 """The games that the engine is tested on, and simple ways to play them."""
 
+import functools
+
 import numpy as np
 
+from yaniv_agents import make_agent
 from yaniv_env import Rules
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
 from yaniv_env.presets import PRESETS
@@ -105,6 +108,12 @@ def carelessly(view, mask, generator):
     """Mostly ``shedding``, with enough random actions to try every kind of throw."""
     slips = generator.random(len(mask)) < 0.25
     return np.where(slips, at_random(view, mask, generator), shedding(view, mask, generator))
+
+
+def baseline(name):
+    """The driver that plays as a published agent does."""
+    agent = functools.cache(lambda rules: make_agent(name, rules))
+    return lambda view, mask, generator: agent(view.rules).act(view, mask)
 
 
 def play(engine, steps, seed=0, driver=carelessly):

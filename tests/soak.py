@@ -2,7 +2,7 @@
 
     python tests/soak.py --steps 5000000 --seed 0
 
-Half of the jobs play a preset at its smallest table, 4 or 8 players, and half a random mix of
+Half of the steps play a preset at its smallest table, 4 or 8 players, and half a random mix of
 options. It fails at the first difference, or if a rare event never happened.
 """
 
@@ -17,7 +17,7 @@ from functools import partial
 os.environ["NUMBA_BOUNDSCHECK"] = "1"  # Numba reads it on import.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-from games import EVERY_TABLE, at_random, carelessly, mixed_rules, shedding
+from games import EVERY_TABLE, at_random, baseline, carelessly, mixed_rules, shedding
 from lockstep import Lockstep
 
 RARE_EVENTS = (
@@ -26,10 +26,11 @@ RARE_EVENTS = (
 )
 ROUND_STEPS = 20_000
 MIXES = 10
+DRIVERS = [at_random, carelessly, shedding, baseline("greedy"), baseline("counter")]
 
 
 def check(name, rules, steps, chance, episode="match"):
-    driver = chance.choice([at_random, carelessly, shedding])
+    driver = chance.choice(DRIVERS)
     reward = chance.choice([None, "margin", "points", "place"])
     try:
         return Lockstep(rules, 2, chance.getrandbits(32), episode, reward).run(steps, driver)
@@ -55,7 +56,8 @@ def main():
     parser.add_argument("--workers", type=int, help="processes; by default one a core")
     options = parser.parse_args()
     rounds = range(-(-options.steps // ROUND_STEPS))
-    check("the warm-up", EVERY_TABLE[0], 2, random.Random(0))  # Compile once, for all workers.
+    for driver in DRIVERS:
+        Lockstep(EVERY_TABLE[0]).run(1, driver)  # Compile once, for all workers.
     events = Counter()
     with ProcessPoolExecutor(options.workers) as pool:
         for found in pool.map(partial(play_round, options.seed), rounds):

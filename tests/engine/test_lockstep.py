@@ -1,7 +1,16 @@
 """The engine against the reference model. ``tests/soak.py`` does the same at length."""
 
 import pytest
-from games import EVERY_TABLE, OPTIONS, at_random, carelessly, label, mixed_rules, shedding
+from games import (
+    EVERY_TABLE,
+    OPTIONS,
+    at_random,
+    baseline,
+    carelessly,
+    label,
+    mixed_rules,
+    shedding,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from lockstep import Lockstep
@@ -31,7 +40,7 @@ def test_every_preset_agrees_under_random_and_heuristic_play(rules):
     both = Lockstep(rules, tables=2, seed=rules.players)
     both.run(100, at_random)
     for _ in range(200):
-        events = both.run(100, shedding)
+        events = both.run(100, baseline("greedy"))
         if events["call"] + events["asaf"] >= 2:
             return
     pytest.fail("no hand was called, so scoring went unchecked")

@@ -42,7 +42,8 @@ def _complete_seats(rules: Rules, position: Position, active: list[int]) -> None
             refuse(key, f"seat {seat} is not in play: choose from {active}")
     to_move = position.to_move = active[0] if position.to_move is None else position.to_move
     position.dealer = active[0] if position.dealer is None else position.dealer
-    position.turn = len(active) if position.turn is None else position.turn
+    if position.turn is None:
+        position.turn = min(len(active), rules.max_turns * len(active) - 1)
     if "offer_by" in position.model_fields_set or not position.offer:
         return
     if position.phase == "end_call":
@@ -62,6 +63,9 @@ def _check_phase(rules: Rules, position: Position) -> None:
         return
     if position.hand_number >= rules.max_hands:
         refuse("hand_number", f"the match ends after {rules.max_hands} hands (max_hands)")
+    limit = rules.max_turns * sum(hand is not None for hand in position.hands)
+    if position.caller is None and (position.turn or 0) >= limit:
+        refuse("turn", f"the hand stalls after {limit} turns (max_turns): give a lower one")
     if position.phase == "end_call":
         if not rules.end_call:
             refuse("phase", "these rules have no end-of-turn call (end_call)")
