@@ -80,7 +80,10 @@ def parse_json(
             parse_constant=_finite_number,
         )
     except json.JSONDecodeError as error:
-        cut_off = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        rest = text[error.pos :].rstrip()
+        cut_off = error.msg.startswith("Unterminated") or any(
+            literal.startswith(rest) for literal in ("true", "false", "null")
+        )
         reason = "the text ends too soon, as if cut off" if cut_off else error.msg
         raise FileError(
             f"{source}, line {line + error.lineno - 1}, column {error.colno}: not JSON: {reason}"

@@ -54,7 +54,7 @@ def _turn(event: Event, names: list[str]) -> Iterator[str]:
     if event["call"]:
         deeds.append("calls")
     holds = f"{event['hand']} = {event['total']}" if event["hand"] else _cards(event["cards"])
-    yield f"{event['turn'] + 1:3}  {_name(event['seat'], names)}  {', '.join(deeds):32}  [{holds}]"
+    yield f"{event['turn'] + 1:3}  {_name(event['seat'], names)}  {', '.join(deeds):36}  [{holds}]"
     for draw in event["sevens"]:
         yield f"       sevens: {names[draw['seat']]} draws {draw['cards'] or _cards(draw['count'])}"
     for hand in event["spied"]:
@@ -68,7 +68,7 @@ def _result(event: Event, names: list[str]) -> Iterator[str]:
         if hand is not None:
             cards = f"{hand or 'no cards'} = {event['totals'][seat]}"
             points, score = event["points"][seat], event["scores"][seat]
-            yield f"     {_name(seat, names)}  {cards:32}  +{points:<3} score {score:3}"
+            yield f"     {_name(seat, names)}  {cards:36}  +{points:<3} score {score:3}"
 
 
 def _end(event: Event, names: list[str]) -> Iterator[str]:

@@ -52,6 +52,7 @@ def command(
         print_json(rules.model_dump())
     else:
         width = min(shutil.get_terminal_size().columns, WIDEST)
-        print("\n".join(textwrap.fill(line, width) for line in describe(rules).splitlines()))
+        wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+        print("\n".join(wrapper.fill(line) for line in describe(rules).splitlines()))
     if written is not None:
         print(f"Wrote {printable(written)}", file=sys.stderr)
