@@ -16,6 +16,7 @@ from yaniv_env.errors import AgentError, YanivError, brief, printable, suggest, 
 from yaniv_env.rules import Rules, RulesLike, resolve_rules
 from yaniv_env.spec_text import exists, read_value, split_spec
 from yaniv_env.threshold import Threshold
+from yaniv_env.user_agents import CheckedAgent, FunctionAgent
 
 __all__ = ["AgentSpec", "make_agent"]
 
@@ -126,14 +127,21 @@ def _import(target: str) -> Any:
 
 
 def _from_object(thing: Any, name: str, rules: Rules, seed: int, options: dict[str, Any]) -> Agent:
-    if inspect.isclass(thing) or (callable(thing) and not isinstance(thing, Agent)):
-        parameters = list(inspect.signature(thing).parameters)
-        if inspect.isclass(thing) or parameters[:1] in ([], ["rules"], ["seed"]):
-            return _build(thing, name, [rules] if "rules" in parameters[:1] else [], seed, options)
-        _check_options(name, options, _keywords(thing, 1))
-        return _adopt(functools.partial(thing, **options) if options else thing, name)
-    _check_options(name, options, ())
-    return _adopt(thing, name)
+    """A class, or a function whose first parameter is no view, is called to make the agent."""
+    if not inspect.isclass(thing) and (isinstance(thing, Agent) or not callable(thing)):
+        _check_options(name, options, ())
+        return _adopt(thing, name, seed)
+    first = next(iter(_parameters(thing)), None)
+    if first is None or first.name == "seed":
+        return _build(thing, name, [], seed, options)
+    if first.name == "rules":
+        return _build(thing, name, [rules], seed, options)
+    if inspect.isclass(thing):
+        needs_rules = first.default is first.empty and first.name not in options
+        positional = first.kind in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD)
+        return _build(thing, name, [rules] if needs_rules and positional else [], seed, options)
+    _check_options(name, options, _keywords(thing, 1))
+    return _adopt(functools.partial(thing, **options) if options else thing, name, seed)
 
 
 def _build(
@@ -143,7 +151,7 @@ def _build(
     _check_options(name, options, keywords)
     seeding = {"seed": seed} if keywords is None or "seed" in keywords else {}
     try:
-        return _adopt(factory(*arguments, **seeding, **options), name)
+        return _adopt(factory(*arguments, **seeding, **options), name, seed)
     except YanivError:
         raise
     except Exception as error:
@@ -152,9 +160,16 @@ def _build(
         raise AgentError(f"cannot make the agent {brief(name)}: {brief(error, 300)}") from error
 
 
+def _parameters(function: Any) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:
+        raise AgentError(f"{brief(function)} is built in, and so not an agent") from None
+
+
 def _keywords(function: Any, skipped: int) -> list[str] | None:
     """The parameters after the first ``skipped``, or None if it takes any keyword."""
-    parameters = list(inspect.signature(function).parameters.values())
+    parameters = _parameters(function)
     if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
         return None
     return [parameter.name for parameter in parameters[skipped:]]
@@ -175,10 +190,12 @@ def _is_ours(thing: Any) -> bool:
     return str(getattr(thing, "__module__", "")).partition(".")[0] in _OWN_PACKAGES
 
 
-def _adopt(thing: Any, name: str) -> Agent:
+def _adopt(thing: Any, name: str, seed: int) -> Agent:
     """An agent as it is, if it is ours; anyone else's with its moves checked."""
     if isinstance(thing, Agent):
-        return thing
+        return thing if _is_ours(type(thing)) else CheckedAgent(thing, name)
+    if callable(thing):
+        return FunctionAgent(thing, name, seed)
     raise AgentError(
         f"{brief(thing)} is not an agent: give a spec such as 'greedy', a function of one view, "
         "or an object with act(view, mask)"

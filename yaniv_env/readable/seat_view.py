@@ -1,0 +1,167 @@
+"""One row of a ``View``, with cards as text."""
+
+import random
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yaniv_env.actions import CALL, DRAW, PASS, TAKE
+from yaniv_env.cards import card_name, parse_card, parse_cards
+from yaniv_env.engine.bits import RANK_OF
+from yaniv_env.engine.state import RECENT
+from yaniv_env.errors import IllegalActionError
+from yaniv_env.readable.legality import Legality
+from yaniv_env.readable.turn import Turn
+from yaniv_env.view import View
+
+Cards = tuple[str, ...]
+
+_WORDS = {DRAW: "stock", CALL: "call", PASS: "pass"}
+_BY_RANK = np.argsort(RANK_OF, kind="stable")
+
+
+class PastTurn(NamedTuple):
+    """What a player threw, and whether they then drew ``"stock"``, ``"offer"`` or ``"pass"``."""
+
+    throw: Cards
+    draw: str
+
+
+class Opponent(NamedTuple):
+    """What a seat knows of another player. ``recent`` lists their latest turn first."""
+
+    seat: int
+    cards: int
+    score: int
+    known: Cards
+    recent: tuple[PastTurn, ...]
+    called: bool
+
+
+class SeatView:
+    """What the seat to move knows at one table: row ``row`` of ``view`` and of ``mask``.
+
+    ``hand`` and ``total`` are as at the start of the turn, so they include any cards in ``begun``.
+    """
+
+    def __init__(self, view: View, mask: NDArray[Any], row: int = 0, seed: int = 0) -> None:
+        self._table, self._seats = view.table_records[row], view.seat_records[row]
+        self._legality = Legality(view, row, mask[row])
+        self._seed = seed
+        table = self._table
+        self.rules = view.rules
+        self.seat = int(table["seat"])
+        self.hand = _counted(table["hand"] + table["throw"])
+        self.begun = _named(self._legality.begun)
+        self.total = int(table["total"]) + self.points(self.begun)
+        self.score = int(self._seats["scores"][0])
+        self.offer = _named(table["offer_order"][: table["offer_size"]].tolist())
+        self.stock_size = int(table["stock_size"])
+        self.turn = int(table["turn"])
+        self.hand_number = int(table["hand_number"])
+        self.can_call = bool(mask[row, CALL])
+        self.end_call = bool(table["end_call"])
+        self.last_round = bool(self._seats["caller"].any())
+
+    @cached_property
+    def takeable(self) -> Cards:
+        """The cards of the offer that may be taken."""
+        return _counted(self._table["takeable"])
+
+    @cached_property
+    def pile(self) -> Cards:
+        """The cards under the offer."""
+        return _counted(self._table["pile"])
+
+    @cached_property
+    def opponents(self) -> tuple[Opponent, ...]:
+        """The others in this hand, starting with the next to play."""
+        step = 1 if self.rules.direction == "clockwise" else -1
+        return tuple(
+            _opponent((self.seat + step * offset) % self.rules.players, player)
+            for offset, player in enumerate(self._seats)
+            if offset and player["active"]
+        )
+
+    @cached_property
+    def random(self) -> random.Random:
+        """A generator for this decision, so that a seed gives the same game at any batch size."""
+        return random.Random(f"{self._seed}/{self._table['key']}/{self.end_call}")
+
+    @cached_property
+    def throws(self) -> tuple[Cards, ...]:
+        """The legal throws. Orders of a set with the same first and last card are listed once."""
+        return tuple(map(_named, self._legality.throws()))
+
+    @cached_property
+    def turns(self) -> tuple[Turn, ...]:
+        """Each of ``throws`` with each of its draws, then any call or pass that stands alone."""
+        throws = self.throws if self.begun else (*self.throws, ())
+        return tuple(Turn(throw, draw) for throw in throws for draw in self.draws(throw))
+
+    def draws(self, throw: str | Iterable[str]) -> tuple[str, ...]:
+        """How ``throw`` may end: cards of the offer, then ``"stock"``, then ``"pass"``."""
+        cards = _numbered(throw)
+        if objection := self._legality.objection(cards):
+            raise IllegalActionError(f"{' '.join(_named(cards))} may not be thrown: {objection}")
+        endings = (action for action in self._legality.after(cards) if action >= TAKE)
+        return tuple(_WORDS.get(action) or card_name(action - TAKE) for action in endings)
+
+    def points(self, cards: str | Iterable[str]) -> int:
+        """What one card or several are worth in this hand."""
+        values = self._table["rank_values"]
+        return sum(int(values[RANK_OF[card]]) for card in _numbered(cards))
+
+    def actions(self, turn: Any) -> list[int]:
+        """The actions left to play of anything ``Turn.parse`` reads, if it is legal."""
+        parsed = Turn.parse(turn)
+        actions = parsed.actions()
+        if objection := self._legality.objection(actions):
+            raise IllegalActionError(f"{str(parsed)!r} is not legal: {objection}")
+        return actions[len(self.begun) :]
+
+    def __str__(self) -> str:
+        parts = [
+            f"{self.rules.name}, seat {self.seat}, turn {self.turn}",
+            f"hand {' '.join(self.hand) or 'empty'} (total {self.total})",
+            f"offer {' '.join(self.offer) or 'none'}",
+            f"stock {self.stock_size}",
+            *([f"already thrown {' '.join(self.begun)}"] if self.begun else []),
+            *(["deciding the end-of-turn call"] if self.end_call else []),
+            *(
+                f"seat {other.seat} holds {other.cards}{' and has called' * other.called}"
+                for other in self.opponents
+            ),
+        ]
+        return "; ".join(parts)
+
+    def __repr__(self) -> str:
+        return f"<SeatView: {self}>"
+
+
+def _named(cards: Iterable[int]) -> Cards:
+    return tuple(map(card_name, cards))
+
+
+def _numbered(cards: str | Iterable[str]) -> tuple[int, ...]:
+    return tuple(parse_cards(cards) if isinstance(cards, str) else map(parse_card, cards))
+
+
+def _counted(counts: NDArray[Any]) -> Cards:
+    """From aces to kings, then jokers."""
+    return _named(np.repeat(_BY_RANK, counts[_BY_RANK]).tolist())
+
+
+def _opponent(seat: int, player: Any) -> Opponent:
+    recent = []
+    for age in range(RECENT):
+        throw = _counted(player["thrown"] == RECENT - age)
+        draw = "stock" if player["drew"][age] else "offer" if player["took"][age] else "pass"
+        recent.append(PastTurn(throw, draw))
+    while recent and recent[-1] == ((), "pass"):
+        recent.pop()
+    cards, score, known = int(player["cards"]), int(player["scores"]), _counted(player["known"])
+    return Opponent(seat, cards, score, known, tuple(recent), bool(player["caller"]))

@@ -1,0 +1,72 @@
+"""A whole turn, and its text.
+
+>>> turn = Turn.parse("throw 10♥, 10♠; take joker")
+>>> turn, str(turn)
+(Turn(throw=('Th', 'Ts'), draw='Jo'), 'Th Ts take Jo')
+"""
+
+import re
+from typing import Any, NamedTuple
+
+from yaniv_env.actions import CALL, DRAW, PASS, take, throw
+from yaniv_env.cards import MAX_TEXT, card_name, parse_card, parse_cards
+from yaniv_env.errors import CardError, IllegalActionError, brief
+
+_ENDINGS = {"stock": DRAW, "call": CALL, "pass": PASS}
+_KEYWORD = re.compile(r"\b(take|draw|stock|call|pass)\b")
+_FORMS = "write 'Kh Ks draw', 'Kh Ks take 5h', 'Kh Ks pass', 'call' or 'pass'"
+
+
+class Turn(NamedTuple):
+    """Cards in the order thrown, then ``"stock"``, a card of the offer, ``"pass"`` or ``"call"``.
+
+    Nothing is thrown with a call, nor with the pass that declines an end-of-turn call.
+    """
+
+    throw: tuple[str, ...]
+    draw: str
+
+    @classmethod
+    def parse(cls, turn: Any) -> "Turn":
+        """Read text such as ``"Kh Ks take 5h"``, or a pair such as ``(["Kh", "Ks"], "stock")``."""
+        try:
+            cards, ending = _split(turn) if isinstance(turn, str) else _unpair(turn)
+            return cls(tuple(map(card_name, parse_cards(cards))), _read_ending(ending))
+        except CardError as error:
+            raise IllegalActionError(f"{brief(turn)} is not a turn: {error}") from None
+
+    def actions(self) -> list[int]:
+        """The engine's actions that play it."""
+        return [*map(throw, self.throw), _ENDINGS.get(self.draw) or take(self.draw)]
+
+    def __str__(self) -> str:
+        ending = self.draw if self.draw in _ENDINGS else f"take {self.draw}"
+        return " ".join([*self.throw, "draw" if ending == "stock" else ending])
+
+
+def _split(text: str) -> tuple[str, str]:
+    words = text[: MAX_TEXT + 1].lower().strip().removeprefix("throw")
+    keyword = _KEYWORD.search(words)
+    if keyword is None or len(text) > MAX_TEXT:
+        raise IllegalActionError(f"{brief(text)} is not a whole turn: {_FORMS}")
+    return words[: keyword.start()], words[keyword.start() :]
+
+
+def _unpair(pair: Any) -> tuple[str, str]:
+    match pair:
+        case [str(cards), str(ending)]:
+            return cards, ending
+        case [[*cards], str(ending)] if all(isinstance(card, str) for card in cards):
+            return " ".join(cards), ending
+    raise IllegalActionError(f"{brief(pair)} is not a turn: {_FORMS}, or a pair (throw, draw)")
+
+
+def _read_ending(text: str) -> str:
+    match text.lower().split():
+        case ["draw"] | ["stock"] | ["draw" | "take", "stock"]:
+            return "stock"
+        case ["call" | "pass" as word]:
+            return word
+        case ["take" | "draw", card] | [card] if card != "take":
+            return card_name(parse_card(card))
+    raise IllegalActionError(f"{brief(text)} does not end a turn: {_FORMS}")
