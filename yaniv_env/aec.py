@@ -1,6 +1,7 @@
 """The PettingZoo environment: one table, with every seat played from outside."""
 
 import secrets
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,17 +12,20 @@ from pettingzoo.utils.env import AECEnv, AECIterable
 from yaniv_env import conventions
 from yaniv_env.actions import ACTIONS
 from yaniv_env.conventions import Frame, Info, RenderMode, ResetNeededError
+from yaniv_env.engine.arguments import check_actions
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode, Reward
 from yaniv_env.errors import IllegalActionError, YanivError, brief
-from yaniv_env.rules import RulesLike, resolve_rules
+from yaniv_env.history import History
+from yaniv_env.record import GameRecord
+from yaniv_env.rules import RulesLike
 from yaniv_env.view import View
 
 Observation = dict[str, NDArray[Any]]
 
 
-class YanivAECEnv(AECEnv[str, Observation, int | None]):
+class YanivAECEnv(AECEnv[str, Observation, Any]):
     """A game for PettingZoo. It checks order and actions itself, so it needs no wrappers.
 
     Args:
@@ -44,7 +48,7 @@ class YanivAECEnv(AECEnv[str, Observation, int | None]):
         render_mode: RenderMode | None = None,
         **overrides: Any,
     ) -> None:
-        self.rules = resolve_rules(rules, **overrides)
+        self.rules = conventions.read_rules(rules, overrides)
         self.render_mode = conventions.check_render_mode(render_mode)
         self._engine = Engine(
             self.rules,
@@ -55,6 +59,7 @@ class YanivAECEnv(AECEnv[str, Observation, int | None]):
             seeds=secrets.randbits(63),
         )
         self._started = False
+        self._history = History(self._engine)
         self.possible_agents = [f"player_{seat}" for seat in range(self.rules.players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         self.observation_spaces = {agent: self._observation_space() for agent in self._seats}
@@ -67,7 +72,7 @@ class YanivAECEnv(AECEnv[str, Observation, int | None]):
         self._seat(agent)
         return self.observation_spaces[agent]
 
-    def action_space(self, agent: str) -> spaces.Space[int | None]:
+    def action_space(self, agent: str) -> spaces.Space[Any]:
         """``Discrete(109)``."""
         self._seat(agent)
         return self.action_spaces[agent]
@@ -83,18 +88,20 @@ class YanivAECEnv(AECEnv[str, Observation, int | None]):
             engine.set_position(position)
             hands = engine.position()["hands"]
             agents = [agent for agent in agents if hands[self._seats[agent]] is not None]
-        self._engine, self._started = engine, True
+        self._engine, self._history, self._started = engine, History(engine), True
         self._seat_agents(agents, over=bool(engine.done[0]))
         if self.render_mode == "human":
             self.render()
 
-    def step(self, action: int | None) -> None:
+    def step(self, action: Any) -> None:
         """Play ``action`` for ``agent_selection``. An illegal one raises and changes nothing."""
         agent = self.agent_selection
         if self.terminations.get(agent, True):
             self._retire(agent, action)
             return
-        result = self._engine.step(action)  # type: ignore[arg-type]
+        chosen = check_actions(action, 1)
+        result = self._engine.step(chosen)
+        self._history.actions.append(chosen.item())
         self._cumulative_rewards[agent] = 0.0
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self.infos[agent] = {}
@@ -120,7 +127,7 @@ class YanivAECEnv(AECEnv[str, Observation, int | None]):
             raise self._reset_needed()
         return super().last(observe)
 
-    def agent_iter(self, max_iter: int = 2**63) -> AECIterable[str, Observation, int | None]:
+    def agent_iter(self, max_iter: int = 2**63) -> AECIterable[str, Observation, Any]:
         """Yield ``agent_selection`` until every agent has taken its dead step."""
         self._game()
         return super().agent_iter(max_iter)
@@ -137,6 +144,11 @@ class YanivAECEnv(AECEnv[str, Observation, int | None]):
     def position(self) -> dict[str, Any]:
         """Hidden truth: the whole table, in the form that ``reset`` takes."""
         return self._game().position()
+
+    def record(self, players: Sequence[str] | None = None) -> GameRecord:
+        """The episode so far, ready to ``save``, with a name for each seat if given."""
+        self._game()
+        return self._history.record(players)
 
     def render(self) -> Frame:
         """Print the open-handed table, or return it as text or as a picture."""
@@ -174,7 +186,7 @@ class YanivAECEnv(AECEnv[str, Observation, int | None]):
         self.terminations = dict.fromkeys(agents, over)
         self.truncations = dict.fromkeys(agents, False)
         self.infos = {agent: {} for agent in agents}
-        self._skip_agent_selection = None
+        self._skip_agent_selection = None  # type: ignore[assignment]
         self._select_mover()
         self._deads_step_first()
 

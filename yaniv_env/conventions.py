@@ -11,23 +11,33 @@ from numpy.typing import NDArray
 
 from yaniv_env.engine.arguments import one_of
 from yaniv_env.engine.result import StepResult
-from yaniv_env.errors import YanivError, brief, whole_number
+from yaniv_env.errors import RulesError, YanivError, brief, suggest, whole_number
 from yaniv_env.layout import observation_high
 from yaniv_env.render import table_image, table_text
+from yaniv_env.rules import Rules, RulesLike, resolve_rules
 from yaniv_env.view import View
 
 RenderMode = Literal["human", "ansi", "rgb_array"]
 Frame = str | NDArray[np.uint8] | None
 Info = dict[str, Any]
 
-RENDER_METADATA = {"render_modes": list(get_args(RenderMode)), "render_fps": 2}
+RENDER_METADATA: dict[str, Any] = {"render_modes": list(get_args(RenderMode)), "render_fps": 2}
 
 
 class ResetNeededError(YanivError, gymnasium.error.ResetNeeded):
     """An environment was used with no episode under way."""
 
 
-def observation_box(players: int) -> gymnasium.spaces.Box:
+def read_rules(rules: RulesLike, overrides: Mapping[str, Any], *keywords: str) -> Rules:
+    """Rules with their overrides. A stray one may be meant for the caller's own ``keywords``."""
+    for name in overrides.keys() - Rules.model_fields.keys():
+        choices = ["rules", "episode", "reward", "render_mode", *keywords, *Rules.model_fields]
+        fix = "pass it to reset()" if name in ("seed", "position") else suggest(name, choices)
+        raise RulesError(f"there is no rule or setting {brief(name)}: {fix}")
+    return resolve_rules(rules, **overrides)
+
+
+def observation_box(players: int) -> gymnasium.spaces.Space[Any]:
     """The space of the observation vector."""
     return gymnasium.spaces.Box(0, observation_high(players), dtype=np.float32)
 

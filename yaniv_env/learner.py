@@ -15,12 +15,12 @@ from yaniv_env.conventions import Frame, Info, RenderMode, ResetNeededError
 from yaniv_env.engine.arguments import check_actions, one_of
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.kernels import Indices
-from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode, Reward
 from yaniv_env.errors import IllegalActionError, PositionError, whole_number
+from yaniv_env.history import History
 from yaniv_env.opponents import LEARNER, Lineup, Opponents
 from yaniv_env.position import PositionLike
-from yaniv_env.rules import RulesLike, resolve_rules
+from yaniv_env.rules import RulesLike
 from yaniv_env.view import View
 
 OnIllegal = Literal["raise", "random"]
@@ -41,7 +41,10 @@ class _Start(NamedTuple):
 
 
 class LearnerTables:
-    """Between calls, each table either waits for the learner's action or is ``finished``."""
+    """Between calls, each table either waits for the learner's action or is ``finished``.
+
+    ``YanivEnv`` explains the arguments. Only a lone table keeps its ``history``.
+    """
 
     def __init__(
         self,
@@ -57,12 +60,13 @@ class LearnerTables:
         **overrides: Any,
     ) -> None:
         count = whole_number("num_envs", num_envs, 1, MAX_ENVS)
-        self.rules = resolve_rules(rules, **overrides)
+        self.rules = conventions.read_rules(rules, overrides, "opponents", "seat", "on_illegal")
         self.render_mode = conventions.check_render_mode(render_mode)
         self._lenient = one_of("on_illegal", on_illegal, OnIllegal) == "random"
         self._fixed_seat = self._check_seat(seat)
         self.engine = Engine(self.rules, count, episode=episode, reward=reward, auto_reset=False)
         self.lineup = Lineup(opponents, self.rules, count)
+        self.history = History(self.engine.fork(0))
         self.all = np.arange(count, dtype=np.int64)
         self.seats = np.zeros(count, np.int64)
         self.finished = np.ones(count, np.bool_)
@@ -85,7 +89,9 @@ class LearnerTables:
             for table in tables.tolist():
                 self._seat(table, *start_of[table])
                 news[table] = {"skipped_hands": skipped, "opponents": self.lineup.names(table)}
-            self._owed[tables], self.finished[tables] = 0, self.engine.done[tables]
+            if len(self.all) == 1:
+                self.history = History(self.engine)
+            self._owed[tables], self.finished[tables] = 0, False
             self._play_opponents(tables, news)
             tables = tables[self.finished[tables]]
             if not len(tables):
@@ -107,10 +113,9 @@ class LearnerTables:
         if self._lenient:
             chosen = self._made_legal(chosen, tables, news)
         try:
-            result = self.engine.step(chosen, tables)
+            self._play(chosen, tables, news)
         except IllegalActionError as error:
             raise IllegalActionError(f"{error}. {_MASK_ADVICE}") from None
-        self._settle(result, tables, news)
         self._play_opponents(tables, news)
         rewards = self._owed[tables]
         self._owed[tables] = 0
@@ -205,14 +210,17 @@ class LearnerTables:
                 return
             try:
                 actions = self.lineup.act(self.engine, tables, movers[theirs])
-                self._settle(self.engine.step(actions, tables), tables, news)
+                self._play(actions, tables, news)
             except BaseException:
                 # Otherwise the learner would be handed an opponent's turn, and its mask.
                 self.finished[tables] = True
                 raise
 
-    def _settle(self, result: StepResult, tables: Indices, news: News) -> None:
-        """Credit the learner with the hands that have just ended."""
+    def _play(self, actions: Actions, tables: Indices, news: News) -> None:
+        """Step the engine, and credit the learner with the hands that end."""
+        result = self.engine.step(actions, tables)
+        if len(self.all) == 1:
+            self.history.actions += np.ravel(actions).tolist()
         (ended,) = result.hand_over.nonzero()
         if not len(ended):
             return

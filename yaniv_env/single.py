@@ -1,5 +1,6 @@
 """``Yaniv-v0``, the Gymnasium environment: one learner, with the other seats filled."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import gymnasium
@@ -12,6 +13,7 @@ from yaniv_env.agent import Masks
 from yaniv_env.conventions import Frame, Info
 from yaniv_env.learner import LearnerTables, News
 from yaniv_env.opponents import Opponents
+from yaniv_env.record import GameRecord
 from yaniv_env.rules import RulesLike
 from yaniv_env.view import View
 
@@ -73,7 +75,12 @@ class YanivEnv(gymnasium.Env[Observation, Any]):
         """Hidden truth: the whole table, in the form that ``reset`` takes."""
         return self._tables.position(0)
 
-    def render(self) -> Frame:  # type: ignore[override]
+    def record(self, players: Sequence[str] | None = None) -> GameRecord:
+        """The episode so far, ready to ``save``, with a name for each seat if given."""
+        self._tables.check_started()
+        return self._tables.history.record(players)
+
+    def render(self) -> Frame:
         """Print the table as the learner knows it, or return it as text or as a picture."""
         return self._tables.render(0)
 

@@ -87,7 +87,7 @@ def _face(card: int, lit: bool) -> Image.Image:
     fill = "#35568f" if card == NO_CARD else _GOLD if lit else _LIGHT
     pen.rounded_rectangle((0, 0, _CARD_WIDTH - 1, _CARD_HEIGHT - 1), 4, fill, outline="#222222")
     if card != NO_CARD:
-        rank, suit = card_name(card)
+        rank, suit = tuple(card_name(card))
         symbol, colour = ("★", "#6a1b9a") if card == JOKER else _SUITS[suit]
         rank = "Jo" if card == JOKER else rank.replace("T", "10")
         pen.text((10, 14), rank, colour, _font(17 if len(rank) == 1 else 14), "mm")

@@ -66,7 +66,7 @@ def _title(view: View) -> str:
     parts = [view.rules.name, f"hand {view.hand_number[0] + 1}", turn]
     if view.rules.direction != "clockwise":
         parts.append("counter-clockwise")
-    wild = np.flatnonzero(view.rank_values[0] != view.rules.rank_values)
+    wild = np.flatnonzero(view.rank_values[0] != view.rules.rank_values).tolist()
     parts += [f"wild rank {rank_name(rank)}" for rank in wild]
     if view.end_call[0]:
         parts.append("call or pass")

@@ -42,7 +42,7 @@ class YanivVecEnv(VecEnv):
             observation_box(self.rules.players),
             gymnasium.spaces.Discrete(ACTIONS),
         )
-        self.metadata = {**self.metadata, "render_fps": RENDER_METADATA["render_fps"]}
+        self.metadata = {**RENDER_METADATA}
         if seed is not None:
             self.seed(whole_number("seed", seed, 0))
 
