@@ -21,7 +21,8 @@ def estimate(name: str, tally: Tally, hands_a_game: float, trials: float = 0) ->
     """One of ``FIGURES``, with the kind of interval that suits it."""
     if name not in _SPREADS:
         return tally.rate(trials)
-    return tally.mean(_SPREADS[name] / math.sqrt(1 if name == "place" else hands_a_game))
+    spread = _SPREADS[name] / math.sqrt(1 if name == "place" else hands_a_game)
+    return tally.mean(spread * tally.samples / max(tally.samples, trials, 1))
 
 
 @dataclass(frozen=True)

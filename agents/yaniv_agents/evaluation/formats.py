@@ -1,6 +1,7 @@
 """Results as files: versioned strict JSON, and CSV that a spreadsheet reads as text."""
 
 import csv
+import functools
 import io
 import json
 import math
@@ -17,6 +18,7 @@ MAX_JSON_BYTES = 32_000_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
 
+@functools.cache
 def versions() -> dict[str, str]:
     """The software behind a result."""
     packages = {name: version(name) for name in ("yaniv-env", "numpy", "numba", "scipy")}

@@ -15,9 +15,9 @@ Schedule = Literal["gauntlet", "league", "mixed"]
 Lineup = tuple[int, ...]
 """The agents of one contest, by number: one against a table of another, or all of them mixed."""
 
-# Small runs still make enough parts to share out; large ones stay within the processor's cache.
+# Small runs still make enough parts to share out; large ones lose little to each part's last few games.
 _PARTS_WANTED = 16
-_TABLES_IN_A_PART = {"hand": (512, 4096), "match": (128, 1024)}
+_TABLES_IN_A_PART = {"hand": (1024, 8192), "match": (128, 1024)}
 
 
 class Part(NamedTuple):

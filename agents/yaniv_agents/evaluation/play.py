@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from yaniv_agents.evaluation.blame import act, illegal_move
 from yaniv_env.agent import Actions, Agent
 from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode
+from yaniv_env.engine.state import OUTCOME, Records
 from yaniv_env.errors import IllegalActionError
 from yaniv_env.rules import Rules
 
@@ -20,6 +22,8 @@ Indices = NDArray[np.int64]
 Watcher = Callable[[Engine, Indices, Indices, Actions], None]
 """Called before each step with an engine, its rows in play, their table numbers and the actions."""
 
+_TABLES_AT_ONCE = 512
+"""Enough to hide Python's share of a step, and few enough to stay in the processor's cache."""
 _LOGGED = ("caller", "winner", "asaf", "stalled", "turns", "hand_totals", "hand_points", "dealt_in")
 
 
@@ -65,8 +69,11 @@ def play(
     ``seats`` says which of ``agents`` sits where: one row for all tables, or one for each.
     An agent that fails raises ``AgentError``, with its entry in ``names`` and the position.
     """
-    engine = Engine(rules, len(seeds), episode=episode, auto_reset=False, seeds=seeds)
-    return play_out(engine, agents, seats, names=names, watchers=watchers)
+    first = seeds[:_TABLES_AT_ONCE]
+    engine = Engine(rules, len(first), episode=episode, auto_reset=False, seeds=first)
+    seating = np.broadcast_to(seats, (len(seeds), rules.players))
+    queue = _Queue(engine, np.arange(len(first)), seeds, len(first))
+    return _run(queue, agents, seating, names, watchers)
 
 
 def play_out(
@@ -79,16 +86,45 @@ def play_out(
 ) -> Outcomes:
     """As ``play``, from wherever the tables of ``engine`` stand. That engine is not changed."""
     seating = np.broadcast_to(seats, (len(engine), engine.rules.players))
-    labels = names or [type(agent).__name__ for agent in agents]
-    places = np.zeros(seating.shape, np.int8)
-    log: dict[str, list[NDArray[Any]]] = {name: [] for name in ("table", *_LOGGED)}
     tables = np.flatnonzero(~engine.done)
-    engine, rows = engine.fork(tables, auto_reset=False), np.arange(len(tables))
+    queue = _Queue(engine.fork(tables, auto_reset=False), tables, np.zeros(0, np.int64), 0)
+    return _run(queue, agents, seating, names, watchers)
+
+
+class _Queue:
+    """The tables in play, at ``rows`` of ``engine``, and the seeds of those that wait for a row."""
+
+    def __init__(self, engine: Engine, tables: Indices, seeds: Indices, started: int) -> None:
+        self.engine, self.tables, self.rows = engine, tables, np.arange(len(tables))
+        self._seeds, self._started = seeds, started
+
+    def replace(self, finished: Indices) -> None:
+        """Start waiting tables in place of finished ones, given as positions in ``rows``."""
+        seeds = self._seeds[self._started : self._started + len(finished)]
+        reused, dropped = finished[: len(seeds)], finished[len(seeds) :]
+        if len(reused):
+            self.engine.reset(self.rows[reused], seeds)
+            self.tables = self.tables.copy()  # A watcher may have kept the old array.
+            self.tables[reused] = np.arange(self._started, self._started + len(seeds))
+            self._started += len(seeds)
+        if len(dropped):
+            self.rows, self.tables = np.delete(self.rows, dropped), np.delete(self.tables, dropped)
+            if 0 < 2 * len(self.rows) <= len(self.engine):
+                self.engine, self.rows = self.engine.fork(self.rows), np.arange(len(self.rows))
+
+
+def _run(
+    queue: _Queue,
+    agents: Sequence[Agent],
+    seating: Indices,
+    names: Sequence[str] | None,
+    watchers: Sequence[Watcher],
+) -> Outcomes:
+    labels = names or [type(agent).__name__ for agent in agents]
+    endings: list[tuple[Indices, Records]] = []
     with _one_torch_thread():
-        while len(rows):
-            if 2 * len(rows) <= len(engine):
-                # Finished tables are dropped, so that the rest stay close together in memory.
-                engine, rows = engine.fork(rows), np.arange(len(rows))
+        while len(queue.rows):
+            engine, rows, tables = queue.engine, queue.rows, queue.tables
             movers = seating[tables, engine.to_move[rows]]
             actions = _choose(agents, labels, engine, rows, movers)
             for watcher in watchers:
@@ -97,15 +133,20 @@ def play_out(
                 result = engine.step(actions, rows)
             except IllegalActionError:
                 raise illegal_move(engine, rows, actions, [labels[n] for n in movers]) from None
-            if len(ended := np.flatnonzero(result.hand_over)):
-                log["table"].append(tables[ended])
-                for name in _LOGGED:
-                    log[name].append(getattr(result, name)[ended])
-                places[tables[ended]] = result.places[ended]
-                playing = ~result.done
-                rows, tables = rows[playing], tables[playing]
-    order = np.argsort(np.concatenate(log["table"]), kind="stable")
-    return Outcomes(places=places, **{name: np.concatenate(log[name])[order] for name in log})
+            if len(ended := result.hand_over.nonzero()[0]):
+                # One copy of whole records costs less than one for each field.
+                endings.append((tables[ended], result._records.take(ended).view(np.uint8)))
+                queue.replace(ended[result.done[ended]])
+    return _outcomes(endings, *seating.shape)
+
+
+def _outcomes(endings: Sequence[tuple[Indices, Records]], tables: int, players: int) -> Outcomes:
+    table, data = (np.concatenate(column) for column in zip(*endings, strict=True))
+    order = np.argsort(table, kind="stable")
+    table, hands = table[order], StepResult(data.view(OUTCOME).take(order), players)
+    places = np.zeros((tables, players), np.int8)
+    places[table[hands.done]] = hands.places[hands.done]
+    return Outcomes(table, places=places, **{name: getattr(hands, name).copy() for name in _LOGGED})
 
 
 def _choose(
@@ -113,7 +154,7 @@ def _choose(
 ) -> Actions:
     actions = np.empty(len(rows), np.int64)
     for number, agent in enumerate(agents):
-        if len(own := np.flatnonzero(movers == number)):
+        if len(own := (movers == number).nonzero()[0]):
             actions[own] = act(agent, names[number], engine, rows[own])
     return actions
 

@@ -55,8 +55,9 @@ def equilibrium(table: Floats) -> Floats:
     constraints = np.vstack([scaled.T, np.eye(count), np.ones(count)])
     bounds = np.concatenate([np.full(count, -_SLACK), np.zeros(count), [1.0]])
     dual, _ = nnls(np.vstack([constraints.T, bounds]), np.eye(count + 1)[-1], maxiter=100 * count)
-    mix: Floats = (constraints.T @ dual).clip(min=0)
-    return (mix / mix.sum()).round(4)
+    shares = (constraints.T @ dual).clip(min=0)
+    mix: Floats = (shares / shares.sum()).round(4)
+    return mix
 
 
 def intervals(values: Floats, least: float = 0.0) -> list[Estimate]:

@@ -99,11 +99,12 @@ def _bars(
 ) -> None:
     means, arms = _arms(values)
     axes.bar(totals, means, yerr=arms, color=colour, error_kw={"elinewidth": 1})
-    capped = f" ({highest} or more last)" if highest == CALL_TOTALS - 1 else ""
-    axes.set(xlabel=f"total called{capped}", xlim=(-0.7, highest + 0.7), ylim=(0, None))
+    capped = f", last {highest}+" if highest == CALL_TOTALS - 1 else ""
+    top = min(max(1.05 * axes.get_ylim()[1], 0.1), 1.0)
+    axes.set(xlabel=f"total called{capped}", xlim=(-0.7, highest + 0.7), ylim=(0, top))
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     axes.grid(axis="y")
 
 

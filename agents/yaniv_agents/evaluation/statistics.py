@@ -103,8 +103,7 @@ class Tally:
     def rate(self, trials: float = 0) -> Estimate:
         """A ratio between 0 and 1, with Wilson's interval at the sample's effective size.
 
-        At exactly 0 or 1 that size is the number of samples, or ``trials`` if there are known to
-        be more independent ones.
+        Where each sample is a group of deals, ``trials`` is how many independent ones there are.
         """
         share = self._ratio
         if self.samples < 2:
@@ -112,7 +111,7 @@ class Tally:
         trial = share * (1 - share)
         size = max(self.samples, trials)
         if trial > 0:
-            size = trial / self._squared_error(math.sqrt(trial))
+            size = trial / self._squared_error(math.sqrt(trial) * self.samples / size)
         pull = self._quantile**2 / size
         centre = (share + pull / 2) / (1 + pull)
         half_width = math.sqrt(pull * trial + pull**2 / 4) / (1 + pull)

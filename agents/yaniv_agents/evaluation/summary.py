@@ -92,15 +92,14 @@ def _pool(sides: Sides, arrays: Sequence[Floats]) -> Floats:
 def _tally(sides: Sides, top: Floats, bottom: Floats) -> tuple[Tally, float]:
     """Contests share deals, so the samples are groups. Also a floor for the independent trials."""
     first = sides[0][0]
-    trials = bottom.sum() / (first.plan.rules.players * first.hands_a_game)
+    trials = bottom.sum() / first.plan.rules.players
     return Tally.of(top, bottom), min(trials, *(contest.deals for contest, _ in sides))
 
 
 def _pooled(sides: Sides, name: str) -> Estimate:
     groups = _pool(sides, [contest.groups(side, name) for contest, side in sides])
     tally, trials = _tally(sides, groups[:, 0], groups[:, 1])
-    deals_a_group = min(contest.deals for contest, _ in sides) / max(tally.samples, 1)
-    return estimate(name, tally, sides[0][0].hands_a_game * deals_a_group**2, trials)
+    return estimate(name, tally, sides[0][0].hands_a_game, trials)
 
 
 def _call_profile(sides: Sides) -> list[Calls]:

@@ -61,8 +61,8 @@ class PartPlayer:
             name: _add_up(deal * sides + seats, counts, (part.deals, sides))
             for name, counts in by_seat.items()
         }
-        ratios = np.moveaxis([[by_deal[name] for name in pair] for pair in FIGURES.values()], 2, 0)
-        ratios = np.moveaxis(ratios, 3, 1)  # (deals, sides, figures, 2)
+        pairs = np.array([[by_deal[name] for name in pair] for pair in FIGURES.values()])
+        ratios = pairs.transpose(2, 3, 0, 1)  # (deals, sides, figures, 2)
         sums = {
             "played": np.array([part.deals, len(outcomes.turns), outcomes.turns.sum()], np.int64),
             "tallies": Tally.of(ratios[..., 0], ratios[..., 1]).sums,

@@ -19,9 +19,11 @@ from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.seats import card_value, next_active
 from yaniv_env.engine.state import Records
 
-MEASURES = 10
+MEASURES = 8
 
 _RANKS = JOKER_RANK + 1
+_LIKELY_CALL = 10
+"""Where the rules allow a call on more than this, players seldom make it."""
 
 
 class DrawLuck:
@@ -48,6 +50,16 @@ def _dearest_set(rules: Record, table: Record, seat: int, sets: NDArray[Any]) ->
     return dearest
 
 
+@inline
+def _lowest_rival(rules: Record, table: Record, seat: int) -> int:
+    lowest_seat = other = next_active(rules, table, seat, rules.direction)
+    while other != seat:
+        if table.total[other] < table.total[lowest_seat]:
+            lowest_seat = other
+        other = next_active(rules, table, other, rules.direction)
+    return lowest_seat
+
+
 @kernel
 def _add_luck(
     book: Records,
@@ -59,13 +71,13 @@ def _add_luck(
 ) -> None:
     rules = book[0]
     sets, copies = np.zeros(_RANKS, np.int64), np.zeros(_RANKS, np.int64)
-    limit = min(rules.highest_call, 10)
+    limit = min(rules.highest_call, _LIKELY_CALL)
     for index in range(len(rows)):
         table = state[rows[index]]
         if actions[index] != DRAW or table.stock_size == 0:
             continue
         seat = int(table.to_move)
-        rival = next_active(rules, table, seat, rules.direction)
+        rival = _lowest_rival(rules, table, seat)
         rival_total = int(table.total[rival])
         rival_kept = rival_total - _dearest_set(rules, table, rival, sets)
         dearest = _dearest_set(rules, table, seat, sets)
@@ -80,15 +92,14 @@ def _add_luck(
             surprise = (rank == drawn) - copies[rank] * chance
             value = card_value(rules, table, JOKER if rank == JOKER_RANK else rank)
             total = table.total[seat] + value
+            # What would be left after throwing the dearest set.
             kept = total - max(dearest, sets[rank] + value)
-            lead = rival_kept - kept
+            can_call, rival_can_call = total <= limit, rival_total <= limit
             luck[0] += surprise * value
             luck[1] += surprise * kept
-            luck[2] += surprise * (total <= limit)
-            luck[3] += surprise * (kept <= limit)
-            luck[4] += surprise * lead / (abs(lead) + 4)
-            luck[5] += surprise * value * (rival_total <= limit)
-            luck[6] += surprise * (rival_total <= limit and total <= rival_total)
-            luck[7] += surprise * (total <= limit) * rival_kept
-            luck[8] += surprise * (total <= limit and total < rival_total and rival_total <= limit)
-            luck[9] += surprise * (total <= limit and total <= rival_kept)
+            luck[2] += surprise * can_call
+            luck[3] += surprise * can_call * rival_kept
+            luck[4] += surprise * (can_call & (total <= rival_kept))
+            luck[5] += surprise * rival_can_call * value
+            luck[6] += surprise * (rival_can_call & (total <= rival_total))
+            luck[7] += surprise * (rival_can_call & (total < rival_total))
