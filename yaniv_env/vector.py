@@ -11,22 +11,19 @@ from numpy.typing import NDArray
 
 from yaniv_env import conventions
 from yaniv_env.actions import ACTIONS
-from yaniv_env.agent import Masks
 from yaniv_env.conventions import Info
 from yaniv_env.engine.arguments import check_actions, check_rows
 from yaniv_env.engine.kernels import Indices
-from yaniv_env.errors import YanivError, brief, suggest, whole_number
-from yaniv_env.fanout import METHODS, call_each
+from yaniv_env.errors import YanivError, brief, whole_number
+from yaniv_env.fanout import Fanout
 from yaniv_env.learner import LearnerTables, News
-from yaniv_env.opponents import Opponents
 from yaniv_env.rules import RulesLike
-from yaniv_env.view import View
 
 Observations = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 
 
-class YanivVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
+class YanivVectorEnv(Fanout, VectorEnv[Observations, Any, NDArray[Any]]):
     """It plays as ``SyncVectorEnv`` over ``Yaniv-v0`` does, with each opponent's turns batched.
 
     Args:
@@ -93,25 +90,11 @@ class YanivVectorEnv(VectorEnv[Observations, Any, NDArray[Any]]):
         observations, infos = self._look(tables.all, news, infos)
         return observations, rewards, terminations, np.zeros(self.num_envs, np.bool_), infos
 
-    def action_masks(self) -> Masks:
-        """The legal actions at each table: ``(num_envs, 109)``."""
-        return self._tables.masks()
-
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Change the opponents, from each table's next episode on."""
-        self._tables.lineup.replace(opponents)
-
-    def view(self) -> View:
-        """What the learner knows at each table, in the form that an ``Agent`` reads."""
-        return self._tables.view()
-
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """A method's result, or an attribute, for each table, as ``SyncVectorEnv`` gives it."""
-        if name in METHODS:
-            return tuple(call_each(self._tables, range(self.num_envs), name, *args, **kwargs))
-        if name not in ("rules", "render_mode"):
-            raise AttributeError(f"a table has no {brief(name)}: {suggest(name, METHODS)}")
-        return (getattr(self, name),) * self.num_envs
+        if name in ("rules", "render_mode"):
+            return (getattr(self, name),) * self.num_envs
+        return tuple(self._call_each(range(self.num_envs), name, *args, **kwargs))
 
     get_attr = call
 

@@ -8,17 +8,14 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from yaniv_env.actions import ACTIONS
-from yaniv_env.agent import Masks
 from yaniv_env.conventions import RENDER_METADATA, observation_box
 from yaniv_env.errors import YanivError, whole_number
-from yaniv_env.fanout import METHODS, call_each
+from yaniv_env.fanout import METHODS, Fanout
 from yaniv_env.learner import LearnerTables, News
-from yaniv_env.opponents import Opponents
 from yaniv_env.rules import RulesLike
-from yaniv_env.view import View
 
 
-class YanivVecEnv(VecEnv):
+class YanivVecEnv(Fanout, VecEnv):
     """It plays as ``DummyVecEnv`` over ``Yaniv-v0`` does, with each opponent's turns batched.
 
     Wrap it in ``VecMonitor`` for episode statistics.
@@ -71,23 +68,11 @@ class YanivVecEnv(VecEnv):
             self._note_resets(tables.reset(ended))
         return self._observe(), rewards.astype(np.float32), dones, infos
 
-    def action_masks(self) -> Masks:
-        """The legal actions at each table: ``(num_envs, 109)``."""
-        return self._tables.masks()
-
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Change the opponents, from each table's next episode on."""
-        self._tables.lineup.replace(opponents)
-
-    def view(self) -> View:
-        """What the learner knows at each table, in the form that an ``Agent`` reads."""
-        return self._tables.view()
-
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
         """A method of ``Yaniv-v0`` at each table. MaskablePPO gets its masks this way."""
-        return call_each(self._tables, self._get_indices(indices), method_name, *args, **kwargs)
+        return self._call_each(self._get_indices(indices), method_name, *args, **kwargs)
 
     def has_attr(self, attr_name: str) -> bool:
         """Whether ``env_method`` or ``get_attr`` knows the name."""
