@@ -9,7 +9,8 @@ from yaniv_env import Rules, YanivError
 from yaniv_env.errors import RulesError
 from yaniv_env.presets import PRESETS
 from yaniv_env.rules import resolve_rules
-from yaniv_env.rules_file import MAX_BYTES, MAX_NESTING, MAX_WORD, format_rules, save_rules
+from yaniv_env.rules_file import format_rules, save_rules
+from yaniv_env.toml_text import MAX_BYTES, MAX_NESTING, MAX_WORD
 
 SAMPLE = Path(__file__).parent / "samples" / "rules_v1.toml"
 PAGE = Path(__file__).parents[1] / "docs" / "rules.md"
