@@ -1,0 +1,1 @@
+"""When to call: sweeps of fixed thresholds, and call charts."""

@@ -1,0 +1,159 @@
+"""The plots of a sweep, and the card as a picture."""
+
+import textwrap
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from yaniv_agents.calling import card, sweep_text
+from yaniv_agents.calling.chart_result import CallChart
+from yaniv_agents.calling.measures import OBJECTIVES, Measure
+from yaniv_agents.calling.situations import FEWEST
+from yaniv_agents.calling.sweep_result import ThresholdSweep
+from yaniv_agents.evaluation.page import COLOURS, plot_style
+from yaniv_agents.evaluation.statistics import Estimate
+
+PANEL = (4.4, 3.0)
+_GREY = "#56616b"
+# The card is drawn in squares, with y running down the page.
+_SQUARE_INCHES = (0.56, 0.3)
+_LABELS, _GAP, _CARD_WIDTH = 1.9, 0.3, 14.7
+_LINE, _LINE_LETTERS = 0.66, 112
+
+
+def objectives(sweep: ThresholdSweep) -> list[Measure]:
+    """The objectives that the sweep has figures for."""
+    return [each for each in sweep_text.measures(sweep.tables[0]) if each.name in OBJECTIVES]
+
+
+def sweep_picture(sweep: ThresholdSweep, measures: Sequence[Measure] = ()) -> Figure:
+    """A panel for each measure, by default the objectives. A ring marks each line's best point."""
+    measures = measures or objectives(sweep)
+    rows, columns = (2, 2) if len(measures) == 4 else (1, len(measures))
+    with plot_style():
+        figure = Figure((PANEL[0] * columns, PANEL[1] * rows), layout="constrained")
+        for number, measure in enumerate(measures):
+            axes = figure.add_subplot(rows, columns, number + 1)
+            for table, colour in zip(sweep.tables, COLOURS, strict=False):
+                values = {row.threshold: getattr(row, measure.name) for row in table.thresholds}
+                _curve(axes, measure, values, colour, f"{table.players} players")
+            if len(sweep.tables) > 1 and number == 0:
+                axes.legend(fontsize=9)
+    return figure
+
+
+def fixed_picture(study: CallChart) -> Figure:
+    """The fixed thresholds, under the chart's result on fresh deals."""
+    with plot_style():
+        figure = Figure(PANEL, layout="constrained")
+        axes = figure.add_subplot()
+        values = {fixed.threshold: fixed.result for fixed in study.fixed}
+        _curve(axes, study.measure, values, COLOURS[0], "fixed threshold")
+        if study.fresh is not None:
+            result = study.fresh.chart
+            axes.axhline(result.mean, color=COLOURS[2], label="chart, on fresh deals")
+            axes.axhspan(result.low, result.high, color=COLOURS[2], alpha=0.15, linewidth=0)
+        axes.legend(fontsize=9)
+    return figure
+
+
+def _curve(
+    axes: Axes, measure: Measure, values: dict[int, Estimate], colour: str, label: str
+) -> None:
+    thresholds = list(values)
+    means, lows, highs = np.array([[each.mean, each.low, each.high] for each in values.values()]).T
+    axes.plot(thresholds, means, "o-", color=colour, markersize=3.5, label=label)
+    axes.fill_between(thresholds, lows, highs, color=colour, alpha=0.15, linewidth=0)
+    best = int(np.argmax(measure.sign * means))
+    axes.plot(thresholds[best], means[best], "o", color=colour, markersize=10, fillstyle="none")
+    better = "more" if measure.sign > 0 else "fewer"
+    axes.set_title(f"{measure.label} ({better} is better)", fontsize=10)
+    axes.set_xlabel("threshold")
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    axes.grid(axis="y")
+    if measure.is_rate:
+        axes.yaxis.set_major_formatter(PercentFormatter(1))
+
+
+def chart_picture(study: CallChart) -> Figure:
+    """The card, with each cell's Asaf risk beside its move."""
+    with plot_style():
+        figure = Figure()
+        axes = figure.add_axes((0, 0, 1, 1))
+        top = _write(axes, 0.4, card.title(study), size=13, weight="bold", letters=70) + 0.2
+        top = _write(axes, top, card.setting(study))
+        for block in card.blocks(study):
+            top = _write(axes, top + 0.5, block.title, size=10.5, weight="bold")
+            top = _draw_block(axes, top, block)
+        top = _draw_legend(axes, top + 0.6, study)
+        top = _write(axes, top + 0.3, f"The percentage is the risk of Asaf. {card.THEM}")
+        top = _write(axes, top + 0.2, " ".join(card.findings(study))) + 0.4
+        axes.set(xlim=(-0.3, _CARD_WIDTH), ylim=(top, 0))
+        axes.set_axis_off()
+        figure.set_size_inches((_CARD_WIDTH + 0.3) * _SQUARE_INCHES[0], top * _SQUARE_INCHES[1])
+    return figure
+
+
+def _write(
+    axes: Axes,
+    top: float,
+    text: str,
+    *,
+    size: float = 9,
+    weight: str = "normal",
+    letters: int = _LINE_LETTERS,
+) -> float:
+    """Write a paragraph, and return where it ends."""
+    for line in textwrap.wrap(text, letters):
+        colour = "black" if weight == "bold" else _GREY
+        axes.text(0, top, line, size=size, weight=weight, color=colour, va="top")
+        top += _LINE * size / 9
+    return top
+
+
+def _draw_block(axes: Axes, top: float, block: card.Block) -> float:
+    lefts = [_LABELS + stage * (len(FEWEST) + _GAP) for stage in range(len(block.stages))]
+    for left, stage in zip(lefts, block.stages, strict=True):
+        _label(axes, left + len(FEWEST) / 2, top + 0.4, stage)
+        for column, count in enumerate(FEWEST):
+            _label(axes, left + column + 0.5, top + 1.1, count)
+    _label(axes, _LABELS - 0.2, top + 1.1, "their cards", "right")
+    top += 1.5
+    for total, groups in block.rows.items():
+        _label(axes, _LABELS - 0.2, top + 0.5, f"total {total}", "right")
+        for left, group in zip(lefts, groups, strict=True):
+            for column, square in enumerate(group):
+                _draw_square(axes, left + column, top, square)
+        top += 1
+    return top
+
+
+def _draw_legend(axes: Axes, top: float, study: CallChart) -> float:
+    left = 0.0
+    for squares, meaning in card.legend(study):
+        for square in squares:
+            _draw_square(axes, left, top, square, width=0.6)
+            left += 0.6
+        _label(axes, left + 0.1, top + 0.5, meaning, "left")
+        left += 0.45 + 0.118 * len(meaning)
+    return top + 1
+
+
+def _label(axes: Axes, x: float, y: float, text: str, side: str = "center") -> None:
+    axes.text(x, y, text, size=9, color=_GREY, ha=side, va="center")
+
+
+def _draw_square(
+    axes: Axes, left: float, top: float, square: card.Square, width: float = 1
+) -> None:
+    axes.add_artist(Rectangle((left, top), width, 1, facecolor=square.fill, edgecolor="white"))
+    x, y = left + (0.2 if square.risk else width / 2), top + 0.53
+    if square.thin:
+        axes.text(x, y, square.mark, size=8, color="#8a929a", ha="center", va="center")
+    else:
+        axes.text(x, y, square.mark, size=10, weight="bold", ha="center", va="center")
+        axes.text(left + 0.94, y, square.risk, size=7, ha="right", va="center")

@@ -1,0 +1,95 @@
+"""What the results of a sweep and of a chart have in common."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from yaniv_agents.calling.measures import MEASURES, Measure
+from yaniv_agents.evaluation.formats import csv_text, json_text, read_versioned
+from yaniv_env.errors import brief, printable
+from yaniv_env.files import FileError, PathLike
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+JSON_FILE, CSV_FILE, REPORT_FILE = RESULT_FILES = ("results.json", "results.csv", "report.html")
+
+Objective = Literal["margin", "points", "hands_won", "matches_won"]
+
+
+class Frozen(BaseModel):
+    """A piece of a result."""
+
+    model_config = ConfigDict(frozen=True)
+
+
+class Study(Frozen):
+    """A finished study of ``agent`` among ``opponents``.
+
+    ``files`` has the SHA-256 of the files that each of them names, the agent first.
+    """
+
+    format: str
+    version: Literal[1] = 1
+    agent: str
+    opponents: list[str]
+    files: list[str | None]
+    objective: Objective
+    seed: int
+    versions: dict[str, str]
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read the ``results.json`` that ``out`` received, or the one in a folder."""
+        if Path(path).expanduser().is_dir():
+            path = Path(path, JSON_FILE)
+        data = read_versioned(path, cls.model_fields["format"].default, 1)
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            where = ".".join(str(step) for step in error.errors()[0]["loc"])
+            raise FileError(f"{path} is damaged at {brief(where)}: run the study again") from None
+
+    @property
+    def measure(self) -> Measure:
+        """The objective."""
+        return MEASURES[self.objective]
+
+    @property
+    def players_named(self) -> str:
+        """Who played, in words."""
+        return printable(f"{self.agent} against {', '.join(self.opponents)}")
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """The contents of ``results.csv``."""
+        raise NotImplementedError
+
+    def to_html(self) -> str:
+        """The report, as one page that needs no other file."""
+        raise NotImplementedError
+
+    def to_json(self) -> dict[str, Any]:
+        """Plain data for strict JSON, with None for what could not be estimated."""
+        data: dict[str, Any] = json.loads(self.model_dump_json())
+        return data
+
+    def to_frame(self) -> "pd.DataFrame":
+        """``rows`` as a DataFrame."""
+        import pandas as pd
+
+        frame = pd.DataFrame(self.rows())
+        return frame.astype({"against": "Int64"}) if "against" in frame else frame
+
+    def result_files(self) -> dict[str, str]:
+        """The text of each file that ``out`` receives."""
+        return {
+            JSON_FILE: json_text(self.to_json()),
+            CSV_FILE: csv_text(self.rows()),
+            REPORT_FILE: self.to_html(),
+        }
+
+    def __repr__(self) -> str:
+        return str(self)

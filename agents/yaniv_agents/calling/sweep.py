@@ -1,0 +1,204 @@
+"""The sweep of fixed thresholds."""
+
+import math
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from yaniv_agents.calling.candidates import Numbers, read_numbers
+from yaniv_agents.calling.jobs import Job, Kind, Opponents
+from yaniv_agents.calling.measures import MEASURES, objective_named
+from yaniv_agents.calling.runner import Runner, open_output
+from yaniv_agents.calling.study import RESULT_FILES
+from yaniv_agents.calling.sweep_result import (
+    CrossTable,
+    TableSweep,
+    ThresholdFigures,
+    ThresholdSweep,
+)
+from yaniv_agents.evaluation import ratings
+from yaniv_agents.evaluation.budget import MAX_GAMES, Budget
+from yaniv_agents.evaluation.contest import Cell
+from yaniv_agents.evaluation.output import Arrays
+from yaniv_agents.evaluation.plan import Plan
+from yaniv_agents.evaluation.progress import OnProgress
+from yaniv_agents.evaluation.statistics import Estimate, Tally
+from yaniv_agents.evaluation.workers import Workers
+from yaniv_env.errors import YanivError, whole_number
+from yaniv_env.files import PathLike
+from yaniv_env.rules import Rules, RulesLike, resolve_rules
+from yaniv_env.specs import AgentSpec
+
+DEFAULT_PRECISION = 0.1
+
+_FIRST_LOOK = 4096
+"""Hands before the first interval is trusted to say how many more are needed."""
+_HEADROOM = 1.02
+_FEWEST_DEALS = 2
+# The other samples, as shares of the number of hands.
+_FRESH, _MATCHES, _DECIDING_MATCHES, _CROSS_TABLE = 1 / 2, 1 / 100, 1 / 16, 1 / 8
+
+
+@dataclass(frozen=True)
+class _Lengths:
+    budget: Budget
+    matches: int | None
+    confirm: bool
+    cross_table: bool
+
+
+def sweep_thresholds(
+    agent: AgentSpec = "greedy",
+    opponents: Opponents = None,
+    *,
+    rules: RulesLike = "yaniv",
+    players: Numbers | None = None,
+    thresholds: Numbers | None = None,
+    objective: str = "margin",
+    hands: int | None = None,
+    precision: float | None = None,
+    matches: int | None = None,
+    confirm: bool = True,
+    cross_table: bool = True,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    out: PathLike | None = None,
+    overwrite: bool = False,
+    progress: OnProgress | None = None,
+) -> ThresholdSweep:
+    """Find the best fixed threshold for ``agent``. All thresholds play the same deals.
+
+    Args:
+        agent: Who plays the cards. The thresholds replace its own way of calling.
+        opponents: One agent, or a list that shares the other seats; by default ``agent`` as it is.
+        rules: ``Rules``, a preset's name or a rules file.
+        players: One or more table sizes; by default the one in the rules.
+        thresholds: By default from 0 to the call limit, or to 30 if there is none.
+        objective: ``"margin"``, ``"points"``, ``"hands_won"`` or ``"matches_won"``.
+        hands: Hands for each threshold and table size, rounded up to whole deals.
+        precision: Play until every margin is known this closely; 0.1 unless ``hands`` is given.
+            With both, ``hands`` is a ceiling.
+        matches: Matches for each threshold; 0 for none. By default 1 for every 100 hands, or for
+            every 16 if they are the objective.
+        confirm: Check the best threshold on half as many fresh deals.
+        cross_table: With two players, also play threshold against threshold.
+        progress: Called with the parts played and the parts planned so far.
+
+    ``seed``, ``workers``, ``scheduler``, ``out`` and ``overwrite`` are as in ``arena``.
+
+    >>> sweep_thresholds("greedy", hands=4000, matches=0, cross_table=False).best
+    {2: 0}
+    """
+    measure = objective_named(objective)
+    games = [resolve_rules(rules)] if players is None else _at_sizes(rules, players)
+    if matches is not None:
+        matches = whole_number("matches", matches, 0, MAX_GAMES)
+    if matches == 0 and measure.name == "matches_won":
+        raise YanivError("the objective matches_won needs matches: give more than 0")
+    if hands is None and precision is None:
+        precision = DEFAULT_PRECISION
+    pool = Workers(workers, scheduler)
+    studies: dict[Job, _Lengths] = {}
+    for game in games:
+        job = Job(agent, opponents, game, thresholds, measure, seed)
+        budget = Budget.of(Plan(job.rules, "hand", "gauntlet", 2, job.seed), hands, precision)
+        studies[job] = _Lengths(budget, matches, bool(confirm), bool(cross_table))
+    with pool:
+        output = open_output(out, list(studies), asdict(studies[job]), RESULT_FILES, overwrite)
+        runner = Runner(pool, output, progress)
+        tables = [_sweep_table(job, lengths, runner) for job, lengths in studies.items()]
+    result = ThresholdSweep(**job.setting(), tables=tables)
+    if output is not None:
+        output.finish(result.result_files())
+    return result
+
+
+def _at_sizes(rules: RulesLike, players: Numbers) -> list[Rules]:
+    return [resolve_rules(rules, players=size) for size in read_numbers(players, "table sizes")]
+
+
+def _sweep_table(job: Job, lengths: _Lengths, runner: Runner) -> TableSweep:
+    players, objective = job.rules.players, job.objective
+    sums, deals = _play_hands(job, lengths.budget, runner)
+    by_matches = objective.name == "matches_won"
+    match_deals = _match_deals(lengths.matches, deals, players, by_matches)
+    sums = runner.add_up(job, job.parts("matches", 0, match_deals), sums)
+    count = len(job.thresholds)
+    means = [objective.estimate(Tally(sums[objective.name][n])).mean for n in range(count)]
+    best = int(np.argmax(objective.sign * np.array(means)))
+    deciding, fresh = sums, None
+    if lengths.confirm:
+        kind: Kind = "matches" if by_matches else "hands"
+        fresh_deals = _share(match_deals if by_matches else deals, _FRESH)
+        deciding = runner.add_up(job, job.parts(kind, 0, fresh_deals, fresh=True))
+        fresh = objective.estimate(Tally(deciding[objective.name][best]))
+    behind = {
+        threshold: objective.difference(Tally(deciding["lead"][best, n]))
+        for n, threshold in enumerate(job.thresholds)
+        if n != best
+    }
+    ahead = [threshold for threshold, lead in behind.items() if lead.high < 0]
+    duel = lengths.cross_table and players == 2 and count > 1
+    return TableSweep(
+        players=players,
+        hands=deals * players,
+        matches=match_deals * players,
+        best=job.thresholds[best],
+        fresh=fresh,
+        confirmed=not ahead if lengths.confirm else None,
+        tied=[threshold for threshold, lead in behind.items() if lead.low <= 0 <= lead.high],
+        ahead=ahead,
+        thresholds=[_figures(sums, n, k, behind.get(k)) for n, k in enumerate(job.thresholds)],
+        cross_table=_cross_table(job, _share(deals, _CROSS_TABLE), runner) if duel else None,
+        rules=job.rules,
+    )
+
+
+def _play_hands(job: Job, budget: Budget, runner: Runner) -> tuple[Arrays, int]:
+    """The tallies, and how many deals the budget came to. Only widths decide when to stop."""
+    first_look = min(_FIRST_LOOK // job.rules.players, budget.deals)
+    sums: Arrays = {}
+    deals, wanted = 0, first_look if budget.precision else budget.deals
+    while wanted > deals:
+        sums, deals = runner.add_up(job, job.parts("hands", deals, wanted), sums), wanted
+        widest = max(MEASURES["margin"].estimate(Tally(row)).half_width for row in sums["margin"])
+        if budget.precision and widest > budget.precision:
+            needed = deals * _HEADROOM * (widest / budget.precision) ** 2
+            wanted = min(math.ceil(needed), budget.deals)
+    return sums, deals
+
+
+def _share(deals: int, share: float) -> int:
+    return max(math.ceil(deals * share), _FEWEST_DEALS)
+
+
+def _match_deals(matches: int | None, deals: int, players: int, deciding: bool) -> int:
+    if matches is None:
+        return _share(deals, _DECIDING_MATCHES if deciding else _MATCHES)
+    return matches and max(-(-matches // players), _FEWEST_DEALS)
+
+
+def _figures(sums: Arrays, row: int, threshold: int, behind: Estimate | None) -> ThresholdFigures:
+    figures = {
+        name: measure.estimate(Tally(sums[name][row])) if name in sums else None
+        for name, measure in MEASURES.items()
+    }
+    return ThresholdFigures.model_validate({"threshold": threshold, "behind": behind, **figures})
+
+
+def _cross_table(job: Job, deals: int, runner: Runner) -> CrossTable:
+    sums = runner.add_up(job, job.parts("cross_table", 0, deals))
+    figure, count = job.cross_figure, len(job.thresholds)
+    par = 0.5 if figure.is_rate else 0.0
+    cells = [[Estimate(par, par, par)] * count for _ in range(count)]
+    contests = []
+    for row, column in np.argwhere(~np.eye(count, dtype=np.bool_)).tolist():
+        edge = figure.difference(Tally(sums["edges"][row, column]))
+        cells[row][column] = Estimate(edge.mean + par, edge.low + par, edge.high + par)
+        contests.append(Cell(row, column, edge, sums["groups"][:, row, column]))
+    tables = ratings.resampled_tables(contests, count, 0.0, job.seed)
+    mixes = ratings.intervals(np.array([ratings.equilibrium(table) for table in tables]))
+    return CrossTable.model_validate(
+        {"figure": figure.name, "hands": 2 * deals, "cells": cells, "equilibrium": mixes}
+    )

@@ -1,0 +1,128 @@
+"""``yaniv thresholds``: when to call."""
+
+from typing import Annotated, Any
+
+import typer
+
+from yaniv_env.errors import YanivError, printable
+from yaniv_train.cli import options
+
+
+def command(
+    agent: Annotated[
+        str, typer.Argument(metavar="[AGENT]", help="Who plays the cards.")
+    ] = "greedy",
+    opponents: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[OPPONENT...]", help="Who has the other seats; by default AGENT."),
+    ] = None,
+    chart: Annotated[
+        bool, typer.Option("--chart", help="Make a call chart, in place of the sweep.")
+    ] = False,
+    thresholds: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Such as 0-5 or 0,3,7; by default up to the call limit."),
+    ] = None,
+    objective: Annotated[
+        str, typer.Option(metavar="NAME", help="margin, points, hands_won or matches_won.")
+    ] = "margin",
+    hands: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Hands for each threshold, or for the chart (300000)."),
+    ] = None,
+    precision: Annotated[
+        float | None,
+        typer.Option(metavar="X", help="Sweep until each margin is known to ±X (0.1)."),
+    ] = None,
+    matches: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Matches for each threshold (1 for 100 hands); 0 for none."),
+    ] = None,
+    iterations: Annotated[
+        int | None, typer.Option(metavar="N", help="The most passes to improve a chart in (8).")
+    ] = None,
+    no_confirm: Annotated[
+        bool, typer.Option("--no-confirm", help="Skip the check on fresh deals.")
+    ] = False,
+    no_cross_table: Annotated[
+        bool, typer.Option("--no-cross-table", help="Skip threshold against threshold.")
+    ] = False,
+    rules: options.RulesName = "yaniv",
+    players: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Table sizes, such as 4 or 2,4,8; one for a chart."),
+    ] = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")
+    ] = None,
+    out: options.Out = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find when to call: the best fixed threshold, or a chart like a blackjack strategy card.
+
+    With --chart --out DIR, any agent can then play the chart, as in greedy:chart=DIR/chart.json.
+
+    \b
+    Examples:
+      yaniv thresholds
+      yaniv thresholds lookahead counter --players 2,4,8 --objective points
+      yaniv thresholds --chart --players 4 --out chart4
+    """
+    from yaniv_agents.calling.candidates import read_numbers
+    from yaniv_agents.calling.card_text import card_text
+    from yaniv_agents.calling.chart_file import CHART_FILE
+    from yaniv_agents.calling.chart_result import CallChart
+    from yaniv_agents.calling.charting import call_chart
+    from yaniv_agents.calling.study import REPORT_FILE
+    from yaniv_agents.calling.sweep import sweep_thresholds
+    from yaniv_agents.evaluation.progress import progress_bar
+
+    sizes = () if players is None else read_numbers(players, "table sizes")
+    of_sweep = _given(precision=precision, matches=matches)
+    of_chart = _given(iterations=iterations)
+    _check_flags(chart, [*of_sweep, *["no-cross-table"] * no_cross_table], list(of_chart), sizes)
+    shared = _given(
+        rules=options.chosen_rules(rules, min(sizes, default=None), settings),
+        thresholds=thresholds,
+        objective=objective,
+        hands=hands,
+        confirm=not no_confirm,
+        seed=seed,
+        workers=workers,
+        scheduler=scheduler,
+        out=out,
+        overwrite=overwrite,
+    )
+    of_sweep |= {"players": sizes or None, "cross_table": not no_cross_table}
+    with progress_bar("parts") as progress:
+        study, own = (call_chart, of_chart) if chart else (sweep_thresholds, of_sweep)
+        result = study(agent, opponents, **shared, **own, progress=progress)
+    if as_json:
+        options.print_json(result.to_json())
+    elif isinstance(result, CallChart):
+        options.console().print(card_text(result), soft_wrap=True)
+    else:
+        print(result)
+    if out is not None:
+        typer.echo(f"Report: {printable(out / REPORT_FILE)}", err=as_json)
+        if chart:
+            typer.echo(f"To play it: AGENT:chart={printable(out / CHART_FILE)}", err=as_json)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _check_flags(
+    chart: bool, of_sweep: list[str], of_chart: list[str], sizes: tuple[int, ...]
+) -> None:
+    if chart and of_sweep:
+        raise YanivError(f"--{of_sweep[0]} belongs to the sweep: leave it out with --chart")
+    if of_chart and not chart:
+        raise YanivError(f"--{of_chart[0]} belongs to a chart: add --chart, or leave it out")
+    if chart and len(sizes) > 1:
+        raise YanivError("a chart is for one table size: run it once for each")
