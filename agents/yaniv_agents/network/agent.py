@@ -1,0 +1,38 @@
+"""A network as a player."""
+
+import numpy as np
+import torch
+
+from yaniv_agents.network.features.encode import encode
+from yaniv_agents.network.features.sampling import sample
+from yaniv_agents.network.model import Network
+from yaniv_env.agent import Actions, Masks
+from yaniv_env.seeds import derive_seed
+from yaniv_env.view import View
+
+_CHUNK = 1024
+"""Rows for each pass, so that the layers stay in the processor's cache."""
+
+
+class NetworkAgent:
+    """Plays the likeliest action, or with a ``temperature`` above 0 samples one."""
+
+    def __init__(self, network: Network, seed: int = 0, temperature: float = 0) -> None:
+        self.network = network
+        self.temperature = temperature
+        self._key = derive_seed(seed, "network")
+
+    @torch.inference_mode()
+    def act(self, view: View, mask: Masks) -> Actions:
+        """One legal action for each row. A forced one costs no pass of the network."""
+        mask = np.asarray(mask, np.bool_)
+        actions: Actions = mask.argmax(axis=1)
+        free = np.flatnonzero(np.count_nonzero(mask, axis=1) > 1)
+        for start in range(0, len(free), _CHUNK):
+            rows = free[start : start + _CHUNK]
+            part = view[rows]
+            inputs = encode(part, mask[rows])
+            logits = self.network.logits(inputs, self.network(inputs)).cpu().numpy()
+            slots = sample(part, logits, inputs.actions, self._key, self.temperature)
+            actions[rows] = inputs.actions[np.arange(len(rows)), slots]
+        return actions

@@ -1,0 +1,1 @@
+"""What the network reads, computed from a ``View`` by compiled kernels. No torch is needed."""

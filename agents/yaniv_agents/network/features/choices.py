@@ -1,0 +1,141 @@
+"""The features of one legal action: its card, and the hand that it leads to."""
+
+from yaniv_agents.network.features.fields import VALUES
+from yaniv_agents.network.features.plays import (
+    Play,
+    copy_counts,
+    dearest_play,
+    discard,
+    measure,
+    neighbours,
+    next_throws,
+    play_with,
+    run_through,
+)
+from yaniv_agents.network.features.table import POINTS, at_most, call_limit, of_rank
+from yaniv_env.actions import CALL, DRAW, PASS, TAKE
+from yaniv_env.cards import JOKER, JOKER_RANK, parse_card, parse_rank
+from yaniv_env.engine.bits import RANK_BITS, RANK_OF, bit, count_bits, lowest
+from yaniv_env.engine.jit import Record, inline
+from yaniv_env.engine.state import Records
+from yaniv_env.engine.throws import Cards
+
+_SEVEN = parse_rank("7")
+_SPY = parse_card("Qd")
+
+
+@inline
+def fill_card(rules: Record, view: Record, scratch: Record, action: int, out: Record) -> None:
+    """How the card thrown or taken relates to the hand, the offer and the unseen cards."""
+    card = action % TAKE
+    rank = int(RANK_OF[card])
+    value, held = int(view.rank_values[rank]), int(view.hand_bits)
+    out.value = value / 5
+    at_most(out.value_at_most, VALUES, value)
+    out.joker = card == JOKER
+    out.seven = rules.sevens != 0 and rank == _SEVEN
+    out.spy = rules.spy != 0 and card == _SPY
+    out.same_rank = of_rank(view.hand, rank) - int(action < TAKE)
+    out.adjacent = neighbours(rules, held, card, 1)
+    out.one_apart = neighbours(rules, held, card, 2)
+    out.unseen_same_rank = scratch.unseen_ranks[rank] / (2 * rules.copies[0])
+    out.unseen_adjacent = neighbours(rules, int(scratch.unseen_bits), card, 1) / 2
+    if action < TAKE:
+        out.offer_same_rank = view.takeable_bits & RANK_BITS[rank] != 0
+        out.offer_adjacent = neighbours(rules, int(view.takeable_bits), card, 1)
+        out.matches_offer = rules.matching_waives_draw != 0 and view.offer_rank[rank] != 0
+
+
+@inline
+def fill_knowledge(
+    rules: Record, seats: Records, following: int, known_bits: int, card: int, out: Record
+) -> None:
+    """How the card relates to what the others are known to hold; ``following`` plays next."""
+    rank = int(RANK_OF[card])
+    out.next_knows_rank = of_rank(seats[following].known, rank)
+    out.next_adjacent = neighbours(rules, known_bits, card, 1)
+    out.next_threw_rank = min(of_rank(seats[following].thrown, rank), 8) / 8
+    for offset in range(following + 1, len(seats)):
+        out.others_know_rank += of_rank(seats[offset].known, rank)
+    out.shown = seats[0].known[card] > 0
+
+
+@inline
+def _rest_of_throw(rules: Record, view: Record, card: int) -> Play:
+    """What follows if ``card`` is thrown and the throw is then made as large as it can be."""
+    held = int(view.hand_bits)
+    if view.throw_size == 0 or (card != JOKER and view.throw_size == view.throw[JOKER]):
+        return play_with(rules, view.hand, held, view.rank_values, card, False)
+    if card == JOKER:
+        return bit(card), 0, True
+    if of_rank(view.throw, int(RANK_OF[card])) > 0:
+        return held & int(RANK_BITS[RANK_OF[card]]), 0, False
+    return run_through(rules, view.hand, held, card, False)
+
+
+@inline
+def _fill_play(counts: Cards, values: Cards, play: Play, out: Record) -> tuple[int, int]:
+    points, size = measure(counts, values, play)
+    out.play_points = points * POINTS
+    out.play_size = size / 2
+    out.play_is_run = play[2] and count_bits(play[0]) > 1
+    out.play_jokers = play[1]
+    return points, size
+
+
+@inline
+def _best_take(rules: Record, view: Record, counts: Cards, held: int) -> int:
+    """The least that taking a card on offer and then throwing can add to the total."""
+    best = 0 if view.takeable_bits == 0 else 50
+    rest = int(view.takeable_bits)
+    while rest:
+        card = lowest(rest)
+        rest &= rest - 1
+        counts[card] += 1
+        play = dearest_play(rules, counts, held | bit(card), view.rank_values)
+        thrown = measure(counts, view.rank_values, play)[0]
+        best = min(best, int(view.rank_values[RANK_OF[card]]) - thrown)
+        counts[card] -= 1
+    return best
+
+
+@inline
+def _draw_matches(view: Record, scratch: Record, held: int) -> float:
+    paired = 0
+    for rank in range(JOKER_RANK):
+        is_held = held & RANK_BITS[rank] != 0
+        paired += int(scratch.unseen_ranks[rank]) * int(view.rank_values[rank]) * int(is_held)
+    return paired / max(int(scratch.unseen_count), 1)
+
+
+@inline
+def fill_outlook(
+    rules: Record, view: Record, cards: int, scratch: Record, action: int, out: Record
+) -> int:
+    """The kind of action and the hand after it, whose total is returned."""
+    values, held, total = view.rank_values, int(view.hand_bits), int(view.total)
+    counts = scratch.hand
+    copy_counts(view.hand, counts)
+    if action < TAKE:
+        out.starts_throw = view.throw_size == 0
+        out.extends_throw = view.throw_size > 0
+        play = _rest_of_throw(rules, view, action)
+        points, size = _fill_play(counts, values, play, out)
+        held, total, cards = discard(counts, held, play), total - points, cards - size
+        out.left_with_offer = (total + _best_take(rules, view, counts, held)) * POINTS
+    elif action < DRAW:
+        out.takes = 1
+        card = action - TAKE
+        counts[card] += 1
+        held, total, cards = held | bit(card), total + int(values[RANK_OF[card]]), cards + 1
+        _fill_play(counts, values, play_with(rules, counts, held, values, card, True), out)
+    out.draws, out.calls, out.passes = action == DRAW, action == CALL, action == PASS
+    out.total = total * POINTS
+    out.callable = total <= call_limit(rules)
+    out.cards = cards / 3
+    out.draw_matches = _draw_matches(view, scratch, held)
+    first, size, second = next_throws(rules, counts, held, values)
+    out.left_after_one = (total - first) * POINTS
+    out.left_after_two = (total - first - second) * POINTS
+    out.cards_after_one = (cards - size) / 3
+    return total

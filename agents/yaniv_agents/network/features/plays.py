@@ -1,0 +1,141 @@
+"""Quick estimates of the sets and runs in a hand. They describe; the mask says what is legal.
+
+A hand is ``counts`` per card with the same cards as the bits ``held``. A play is the bits of its
+cards, the jokers it also needs, and whether it takes one copy of each. ``values`` is by rank.
+"""
+
+from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
+from yaniv_env.engine.bits import JOKER_BIT, RANK_BITS, RANK_OF, bit, count_bits, has, lowest
+from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.throws import MIN_NATURALS, MIN_RUN, Cards, card_at, rank_count, suit_places
+
+Play = tuple[int, int, bool]
+
+
+@inline
+def places_in_play(rules: Record, held: int, card: int) -> tuple[int, int]:
+    """The places that ``held`` fills in a natural card's suit, and the card's own place."""
+    allowed = (2 << rules.highest_place) - (1 << rules.lowest_place)
+    places = suit_places(held & ~bit(card), card // 13) & allowed
+    place = int(RANK_OF[card])
+    if place == 0 and has(allowed, 13) and (not has(allowed, 0) or has(places, 12)):
+        place = 13
+    return places, place
+
+
+@inline
+def neighbours(rules: Record, held: int, card: int, distance: int) -> int:
+    """How many of the two cards ``distance`` places from ``card`` in its suit are held."""
+    if card == JOKER or not rules.runs:
+        return 0
+    places, place = places_in_play(rules, held, card)
+    return count_bits(places & (bit(place) << distance | bit(place) >> distance))
+
+
+@inline
+def _stretch(places: int, suit: int, place: int, step: int, jokers: int) -> tuple[int, int]:
+    """The cards that continue a run one way, and the jokers that bridge its gaps."""
+    found = used = gap = 0
+    place += step
+    while 0 <= place <= 13 and used + gap <= jokers:
+        if has(places, place):
+            found |= bit(card_at(suit, place))
+            used, gap = used + gap, 0
+        else:
+            gap += 1
+        place += step
+    return found, used
+
+
+@inline
+def run_through(rules: Record, counts: Cards, held: int, card: int, downward: bool) -> Play:
+    """The longest stretch that starts at ``card``, or with ``downward`` passes through it."""
+    places, place = places_in_play(rules, held, card)
+    jokers = int(counts[JOKER]) if rules.wild_in_runs else 0
+    cards, used = _stretch(places, card // 13, place, 1, jokers)
+    if downward:
+        lower, bridging = _stretch(places, card // 13, place, -1, jokers - used)
+        cards, used = cards | lower, used + bridging
+    return cards | bit(card), used, True
+
+
+@inline
+def _in_set(counts: Cards, card: int) -> int:
+    return int(counts[JOKER]) if card == JOKER else rank_count(counts, int(RANK_OF[card]))
+
+
+@inline
+def measure(counts: Cards, values: Cards, play: Play) -> tuple[int, int]:
+    """A play's points and cards. A set takes every copy of its cards, and a run one."""
+    cards, jokers, single_copies = play
+    points, size = jokers * int(values[JOKER_RANK]), jokers
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        copies = 1 if single_copies else int(counts[card])
+        points += copies * int(values[RANK_OF[card]])
+        size += copies
+    return points, size
+
+
+@helper
+def play_with(
+    rules: Record, counts: Cards, held: int, values: Cards, card: int, downward: bool
+) -> Play:
+    """The dearest play that ``card`` starts, or with ``downward`` belongs to."""
+    best = (bit(card), 0, True)
+    if _in_set(counts, card) >= rules.min_set:
+        best = (held & int(RANK_BITS[RANK_OF[card]]), 0, False)
+    if card == JOKER or not rules.runs or count_bits(held >> (card // 13 * 13) & 0x1FFF) < 2:
+        return best
+    cards, jokers, _ = run_through(rules, counts, held, card, downward)
+    naturals = count_bits(cards)
+    jokers = max(jokers, MIN_RUN - naturals)
+    if naturals < MIN_NATURALS or jokers > (counts[JOKER] if rules.wild_in_runs else 0):
+        return best
+    run = (cards, jokers, True)
+    return run if measure(counts, values, run)[0] >= measure(counts, values, best)[0] else best
+
+
+@inline
+def discard(counts: Cards, held: int, play: Play) -> int:
+    """Take a play out of ``counts``, and return the cards still held."""
+    cards, jokers, single_copies = play
+    counts[JOKER] -= jokers
+    while cards:
+        card = lowest(cards)
+        cards &= cards - 1
+        counts[card] = counts[card] - 1 if single_copies else 0
+        if counts[card] == 0:
+            held &= ~bit(card)
+    return held if counts[JOKER] else held & ~JOKER_BIT
+
+
+@helper
+def dearest_play(rules: Record, counts: Cards, held: int, values: Cards) -> Play:
+    """The play worth most points; one of no cards for an empty hand."""
+    best, most = (0, 0, True), -1
+    rest = held
+    while rest:
+        play = play_with(rules, counts, held, values, lowest(rest), False)
+        rest &= (rest - 1) & ~play[0]
+        points = measure(counts, values, play)[0]
+        if points > most:
+            best, most = play, points
+    return best
+
+
+@inline
+def copy_counts(source: Cards, target: Cards) -> None:
+    """Copy a hand into scratch space."""
+    for card in range(CARDS):
+        target[card] = source[card]
+
+
+@helper
+def next_throws(rules: Record, counts: Cards, held: int, values: Cards) -> tuple[int, int, int]:
+    """The points and cards of the dearest play, and the points of the next. Uses up ``counts``."""
+    play = dearest_play(rules, counts, held, values)
+    points, size = measure(counts, values, play)
+    second = dearest_play(rules, counts, discard(counts, held, play), values)
+    return points, size, measure(counts, values, second)[0]

@@ -1,0 +1,36 @@
+"""Picking an action by its logit, with the view's key as the only source of chance."""
+
+import math
+
+import numpy as np
+
+from yaniv_agents.network.features.encode import Floats, Indices
+from yaniv_env.engine.bits import mix
+from yaniv_env.engine.jit import kernel
+from yaniv_env.engine.state import Records
+from yaniv_env.view import View
+
+
+def sample(view: View, logits: Floats, actions: Indices, seed: int, temperature: float) -> Indices:
+    """Each row's chosen column of ``actions``. At temperature 0 it is the likeliest."""
+    slots = np.zeros(len(view), np.int64)
+    _sample(view.table_records, logits, actions, seed, float(temperature), slots)
+    return slots
+
+
+@kernel
+def _sample(
+    views: Records, logits: Floats, actions: Indices, seed: int, temperature: float, slots: Indices
+) -> None:
+    for row in range(len(views)):
+        view = views[row]
+        # The key lasts a whole turn, and each decision in it needs noise of its own.
+        key = mix(int(view.key) ^ seed, 2 * int(view.throw_size) + int(view.end_call))
+        best = -math.inf
+        for slot in range(actions.shape[1]):
+            if actions[row, slot] < 0:
+                break
+            uniform = ((mix(key, actions[row, slot]) >> 11) + 0.5) / 2**52
+            score = logits[row, slot] - temperature * math.log(-math.log(uniform))
+            if score > best:
+                best, slots[row] = score, slot

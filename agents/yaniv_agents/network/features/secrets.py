@@ -1,0 +1,84 @@
+"""The hidden hands, for the critic and as targets for the belief. No player ever reads these."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yaniv_agents.network.features.encode import Floats, Indices, as_floats, has_scores
+from yaniv_agents.network.features.fields import RANKS, SCRATCH, SECRET, TOTALS
+from yaniv_agents.network.features.match import score_secret
+from yaniv_agents.network.features.plays import copy_counts, next_throws
+from yaniv_agents.network.features.table import POINTS, as_bits, at_most, call_limit, of_rank
+from yaniv_env.engine.jit import Record, inline, kernel
+from yaniv_env.engine.rulebook import rulebook
+from yaniv_env.engine.state import Records
+from yaniv_env.engine.throws import Cards
+from yaniv_env.view import View
+
+
+class Secrets(NamedTuple):
+    """By row and player, in the order of ``Inputs.seats``."""
+
+    hands: Floats
+    hidden: Floats
+    """The cards of each rank that the viewer does not know of."""
+
+
+def encode_secrets(view: View, hands: NDArray[np.int8], offsets: Indices) -> Secrets:
+    """Describe ``Engine.hands``. ``offsets`` comes from the view's ``Inputs``."""
+    secrets, hidden = np.zeros(offsets.shape, SECRET), np.zeros((*offsets.shape, RANKS), np.float32)
+    seen = view.table_records, view.seat_records
+    hands, space = np.ascontiguousarray(hands), np.zeros(1, SCRATCH)
+    _fill(rulebook(view.rules), *seen, hands, offsets, space, secrets, hidden)
+    return Secrets(as_floats(secrets), hidden)
+
+
+@inline
+def _fill_hand(rules: Record, counts: Cards, values: Cards, cards: int, out: Record) -> int:
+    total = 0
+    for rank in range(RANKS):
+        total += of_rank(counts, rank) * int(values[rank])
+    first, size, second = next_throws(rules, counts, as_bits(counts), values)
+    out.total = total * POINTS
+    at_most(out.total_at_most, TOTALS, total)
+    out.callable = total <= call_limit(rules)
+    out.left_after_one = (total - first) * POINTS
+    out.left_after_two = (total - first - second) * POINTS
+    out.cards_after_one = (cards - size) / 3
+    out.near_call = min(max(call_limit(rules) + 1 - total + first, 0), 6) / 6
+    return total
+
+
+@kernel
+def _fill(
+    book: Records,
+    views: Records,
+    seen: Records,
+    hands: NDArray[Any],
+    offsets: Indices,
+    space: Records,
+    out: Records,
+    hidden: Floats,
+) -> None:
+    rules, counts, totals = book[0], space[0].hand, space[0].totals
+    for row in range(len(views)):
+        view, scored = views[row], has_scores(seen[row])
+        active = 0
+        while active < rules.players and seen[row, offsets[row, active]].active:
+            player, secret = seen[row, offsets[row, active]], out[row, active]
+            seat = (int(view.seat) + rules.direction * offsets[row, active]) % rules.players
+            copy_counts(hands[row, seat], counts)
+            for rank in range(RANKS):
+                hidden[row, active, rank] = of_rank(counts, rank) - of_rank(player.known, rank)
+            totals[active] = _fill_hand(rules, counts, view.rank_values, int(player.cards), secret)
+            if scored:
+                score_secret(rules, player, totals[active], secret)
+            active += 1
+        for turn in range(active):
+            lead = 30
+            for other in range(active):
+                if other != turn:
+                    lead = min(lead, totals[other] - totals[turn])
+            out[row, turn].lowest = lead > 0
+            out[row, turn].lead = max(lead, -30) * POINTS

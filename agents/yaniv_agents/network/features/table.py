@@ -1,0 +1,162 @@
+"""The features of the table and of each player, as the viewer knows them."""
+
+from typing import Any
+
+from yaniv_agents.network.features.fields import COUNTS, HISTORY, RANKS, ROUNDS, TOTALS
+from yaniv_agents.network.features.plays import copy_counts, next_throws
+from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
+from yaniv_env.engine.bits import bit
+from yaniv_env.engine.jit import Record, inline
+from yaniv_env.engine.state import RECENT, Records
+from yaniv_env.engine.throws import Cards, rank_count
+
+POINTS = 1 / 15
+"""Points are scaled by about the spread of one hand's margin."""
+
+
+@inline
+def at_most(flags: Any, bounds: Any, value: float) -> None:
+    """Raise the flag of each bound that ``value`` does not pass."""
+    for index in range(len(bounds)):
+        flags[index] = value <= bounds[index]
+
+
+@inline
+def call_limit(rules: Record) -> int:
+    """The highest total that may call, or a stand-in where any may."""
+    return min(int(rules.highest_call), 15)
+
+
+@inline
+def of_rank(counts: Cards, rank: int) -> int:
+    """How many cards of a rank there are, the jokers' included."""
+    return int(counts[JOKER]) if rank == JOKER_RANK else rank_count(counts, rank)
+
+
+@inline
+def as_bits(counts: Cards) -> int:
+    """The cards that have a count."""
+    bits = 0
+    for card in range(CARDS):
+        bits |= bit(card) if counts[card] > 0 else 0
+    return bits
+
+
+@inline
+def count_unseen(rules: Record, view: Record, seats: Records, scratch: Record) -> None:
+    """Count the cards whose place the viewer does not know."""
+    unseen = scratch.unseen
+    for card in range(CARDS):
+        seen = int(view.hand[card] + view.throw[card] + view.offer[card] + view.pile[card])
+        unseen[card] = rules.copies[card] - seen
+    for offset in range(1, len(seats)):
+        known = seats[offset].known
+        for card in range(CARDS):
+            unseen[card] -= known[card]
+    scratch.unseen_bits = as_bits(unseen)
+    scratch.unseen_count = 0
+    for rank in range(RANKS):
+        scratch.unseen_ranks[rank] = of_rank(unseen, rank)
+        scratch.unseen_count += scratch.unseen_ranks[rank]
+
+
+@inline
+def _fill_ranks(rules: Record, view: Record, scratch: Record, out: Record) -> None:
+    points = low = thrown = 0
+    cheapest = 15
+    for rank in range(RANKS):
+        value, unseen = int(view.rank_values[rank]), int(scratch.unseen_ranks[rank])
+        copies = rules.copies[JOKER] if rank == JOKER_RANK else 4 * rules.copies[rank]
+        takeable = of_rank(view.takeable, rank) > 0
+        out.hand[rank] = of_rank(view.hand, rank)
+        out.takeable[rank] = takeable
+        out.unseen[rank] = unseen / copies - 0.7 if copies else 0
+        points += unseen * value
+        low += unseen if value <= 3 else 0
+        thrown += of_rank(view.throw, rank) * value
+        cheapest = min(cheapest, value if takeable else cheapest)
+    out.unseen_value = (points / max(scratch.unseen_count, 1) - 6) / 2
+    out.unseen_low = 4 * low / max(scratch.unseen_count, 1) - 1
+    out.cheapest_takeable = cheapest / 10
+    out.throw_points = thrown * POINTS
+
+
+@inline
+def fill_table(rules: Record, view: Record, seats: Records, scratch: Record, out: Record) -> None:
+    """The viewer's hand, the cards in the middle and how far the hand has come."""
+    _fill_ranks(rules, view, scratch, out)
+    total = int(view.total)
+    copy_counts(view.hand, scratch.hand)
+    first, size, second = next_throws(rules, scratch.hand, int(view.hand_bits), view.rank_values)
+    out.total = total * POINTS
+    at_most(out.total_at_most, TOTALS, total)
+    out.over_limit = min(max(total - call_limit(rules), -10), 10) / 10
+    out.left_after_one = (total - first) * POINTS
+    out.left_after_two = (total - first - second) * POINTS
+    out.cards_after_one = (seats[0].cards - size) / 3
+    out.throwing = view.throw_size > 0
+    out.throw_size = view.throw_size / 3
+    out.stock = view.stock_size / rules.pack_size
+    out.first_turn = view.first_turn
+    out.end_call = view.end_call
+    active = 0
+    for offset in range(len(seats)):
+        active += int(seats[offset].active)
+        out.last_round += seats[offset].caller
+    out.opponent_share = 1 - 1 / max(active - 1, 1)
+    rounds = view.turn / active
+    out.rounds = 2 * rounds / (rounds + 6)
+    at_most(out.rounds_at_most, ROUNDS, rounds)
+
+
+@inline
+def _fill_history(view: Record, player: Record, out: Record) -> None:
+    cheapest = 15
+    thrown = player.thrown
+    for rank in range(RANKS):
+        recency = int(thrown[JOKER])
+        if rank != JOKER_RANK:
+            recency = int(
+                max(thrown[rank], thrown[rank + 13], thrown[rank + 26], thrown[rank + 39])
+            )
+        out.thrown[rank] = recency / RECENT
+        value, age = int(view.rank_values[rank]), RECENT - recency
+        cheapest = min(cheapest, value if recency else cheapest)
+        if age < HISTORY:
+            out.throw_value[age] = max(out.throw_value[age], value / 10)
+    for age in range(HISTORY):
+        size = 0
+        for card in range(CARDS):
+            size += int(thrown[card] == RECENT - age)
+        out.throw_size[age] = size / 2
+        out.took[age] = player.took[age]
+    draws = 0
+    for age in range(RECENT):
+        draws += int(player.drew[age])
+    out.draws = draws / 4
+    out.cheapest_throw = cheapest / 10
+    out.played = player.played
+
+
+@inline
+def fill_seat(view: Record, player: Record, out: Record) -> tuple[int, int]:
+    """What the viewer knows of one player. Returns the points known and the cards hidden."""
+    hidden, points = int(player.cards), 0
+    for rank in range(RANKS):
+        known = of_rank(player.known, rank)
+        out.known[rank] = known
+        hidden -= known
+        points += known * int(view.rank_values[rank])
+    out.cards = player.cards / 5
+    at_most(out.cards_at_most, COUNTS, player.cards)
+    out.known_points = points * POINTS
+    out.hidden_cards = hidden / 5
+    for bound in range(len(out.hidden_at_most)):
+        out.hidden_at_most[bound] = hidden <= bound
+    out.slack = min(max(int(view.total) - points, -1), 10) / 5
+    out.surely_higher = points > view.total
+    _fill_history(view, player, out)
+    out.offer_by = player.offer_by
+    out.caller = player.caller
+    out.active = 1
+    return points, hidden

@@ -1,0 +1,116 @@
+"""Weights files: safetensors, with a versioned header that says how they were made."""
+
+import json
+from pathlib import Path
+from typing import Any, TypeVar
+
+import safetensors.torch
+import torch
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from torch import Tensor
+
+from yaniv_agents.network.model import Network
+from yaniv_agents.network.shape import Shape
+from yaniv_env.errors import YanivError, brief
+from yaniv_env.files import FileError, PathLike, parse_json, read_bytes, write_bytes
+from yaniv_env.rules import Rules
+
+WEIGHTS_FILE = "weights.safetensors"
+FORMAT, VERSION = "yaniv-weights", 1
+MAX_BYTES = 1_000_000_000
+
+H = TypeVar("H", bound=BaseModel)
+
+
+class Origin(BaseModel):
+    """One training run that went into some weights."""
+
+    model_config = ConfigDict(frozen=True)
+
+    command: str
+    seed: int
+    steps: int
+    cpu_seconds: float
+
+
+class Header(BaseModel):
+    """What a weights file says about itself."""
+
+    model_config = ConfigDict(frozen=True)
+
+    shape: Shape
+    rules: list[Rules] = Field(min_length=1, max_length=256)
+    """Every game and table size that its last run trained on."""
+    runs: list[Origin]
+    """Oldest first: a run that starts from other weights adds to their list."""
+
+
+def write_tensors(
+    path: PathLike, tensors: dict[str, Tensor], kind: str, version: int, header: BaseModel
+) -> None:
+    """Write or replace a safetensors file atomically."""
+    described = {"format": kind, "version": version, **header.model_dump(mode="json")}
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    data = safetensors.torch.save(plain, {"yaniv": json.dumps(described, separators=(",", ":"))})
+    write_bytes(path, data, overwrite=True)
+
+
+def read_tensors(
+    path: PathLike, kind: str, newest: int, header: type[H]
+) -> tuple[dict[str, Tensor], H]:
+    """The tensors and header of a file whose format is ``kind``."""
+    data = read_bytes(path, MAX_BYTES)
+    try:
+        tensors = safetensors.torch.load(data)
+    except (safetensors.SafetensorError, KeyError, RuntimeError):
+        raise FileError(
+            f"{path} is cut off, damaged or no safetensors file: copy it again, or name a run folder"
+        ) from None
+    # The library reads metadata only from a path, and a run may replace the file meanwhile.
+    size = int.from_bytes(data[:8], "little")
+    metadata = json.loads(data[8 : 8 + size]).get("__metadata__") or {}
+    described = parse_json(metadata.get("yaniv", "{}"), path)
+    if not isinstance(described, dict) or described.get("format") != kind:
+        raise FileError(f"{path} is not a {kind} file: name one that `yaniv train` wrote")
+    version = described.get("version")
+    if type(version) is not int or not 1 <= version <= newest:
+        raise FileError(
+            f"{path} has version {brief(version)}, and this yaniv-env reads up to {newest}: "
+            "upgrade it"
+        )
+    try:
+        return tensors, header.model_validate(described)
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        raise FileError(f"{path} has a damaged header, at {brief(where)}") from None
+    except YanivError as error:
+        raise FileError(f"{path} has a damaged header: {error}") from None
+
+
+def save_weights(path: PathLike, network: Network, header: Header, *, half: bool = False) -> None:
+    """Write or replace a weights file; with ``half``, in half the space."""
+    tensors = {name: each.half() if half else each for name, each in network.state_dict().items()}
+    write_tensors(path, tensors, FORMAT, VERSION, header)
+
+
+def load_weights(path: PathLike) -> tuple[Network, Header]:
+    """The network in a weights file or a run folder."""
+    file = Path(path).expanduser()
+    file = file / WEIGHTS_FILE if file.is_dir() else file
+    tensors, header = read_tensors(file, FORMAT, VERSION, Header)
+    return restore_network(header.shape, tensors, file), header
+
+
+def restore_network(shape: Shape, tensors: dict[str, Any], source: PathLike) -> Network:
+    """A network with these weights. The caller's random numbers are left as they were."""
+    with torch.random.fork_rng(devices=[]):
+        network = Network(shape)
+    try:
+        network.load_state_dict(tensors)
+    except RuntimeError:
+        raise FileError(f"{source} is damaged: its tensors do not fit its network") from None
+    if not all(weights.isfinite().all() for weights in network.parameters()):
+        raise FileError(
+            f"{source} holds weights that are not finite: the run that made it diverged"
+        )
+    return network

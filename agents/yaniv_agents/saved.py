@@ -1,0 +1,48 @@
+"""Run folders and weights files as agents."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+from yaniv_env.agent import Agent
+from yaniv_env.errors import AgentError, brief, printable, require
+from yaniv_env.files import FileError
+from yaniv_env.rules import Rules
+
+_LIMITS = ("max_turns", "max_hands", "min_players")
+"""Rules that make no difference to good play."""
+_warned: set[str] = set()
+
+
+def load_agent(path: Path, rules: Rules, seed: int = 0, temperature: float = 0) -> Agent:
+    """The agent saved at ``path``. With a ``temperature`` of 1 it samples as it did in training."""
+    require("train", "a trained agent", "torch", "safetensors")
+    from yaniv_agents.network.agent import NetworkAgent
+    from yaniv_agents.network.weights import WEIGHTS_FILE, load_weights
+
+    if isinstance(temperature, str | bool) or not 0 <= temperature < math.inf:
+        raise AgentError(f"temperature must be a number, 0 or more, not {brief(temperature)}")
+    if path.is_dir() and not (path / WEIGHTS_FILE).exists():
+        raise AgentError(f"{path} holds no {WEIGHTS_FILE}: name a folder that `yaniv train` wrote")
+    try:
+        network, header = load_weights(path)
+    except FileError as error:
+        raise AgentError(str(error)) from None
+    warn_if_untrained(str(path), rules, header.rules)
+    return NetworkAgent(network, seed, temperature)
+
+
+def warn_if_untrained(name: str, rules: Rules, trained: Sequence[Rules]) -> None:
+    """Warn, once in each process, if ``rules`` are not among those that an agent has met."""
+    gaps = [
+        {key: value for key, value in rules.differences(game).items() if key not in _LIMITS}
+        for game in trained
+    ]
+    nearest = min(gaps, key=len)
+    changes = ", ".join(f"{key}={value}" for key, value in nearest.items())
+    changes = changes if len(nearest) <= 3 else f"these {rules.name} rules"
+    message = f"{printable(name)} was not trained with {changes}: it plays legally, but may be weak"
+    if nearest and message not in _warned:
+        _warned.add(message)
+        warnings.warn(message, stacklevel=2)
