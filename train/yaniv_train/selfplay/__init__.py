@@ -1,0 +1,1 @@
+"""Masked PPO by self-play, or against fixed opponents."""

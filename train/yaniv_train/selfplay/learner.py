@@ -1,0 +1,82 @@
+"""One iteration of training: play, estimate advantages, and update the network."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import nn
+
+from yaniv_agents import make_agent
+from yaniv_agents.network.features.encode import Indices
+from yaniv_agents.network.model import Network
+from yaniv_env import Engine, YanivError
+from yaniv_env.seeds import derive_seed, table_seeds
+from yaniv_train.selfplay.config import TrainConfig
+from yaniv_train.selfplay.optimizer import Optimizer
+from yaniv_train.selfplay.ppo import STATISTICS, Minibatch, Objective, with_targets
+from yaniv_train.selfplay.rollout import Tables
+from yaniv_train.selfplay.team import Team
+
+GAMES_AT_ONCE = 4
+"""More would leave the last minibatches of an iteration too far from the policy that played."""
+_WARM_UP = 3
+_MAX_GRADIENT = 1.0
+
+
+class Learner:
+    """A network, its optimiser and its tables. ``saved`` has each game's logbook, to go on from."""
+
+    def __init__(
+        self,
+        config: TrainConfig,
+        network: Network,
+        team: Team,
+        saved: Mapping[int, Mapping[str, Indices]] | None = None,
+    ) -> None:
+        self.config = config
+        self.network = network
+        self.optimizer = Optimizer(network, config.weight_decay)
+        self._objective = team.share(Objective(network, config))
+        self._seed = derive_seed(config.seed, f"training/{team.rank}")
+        self._order = np.random.default_rng(self._seed).permutation(len(config.rules))
+        self._at_once = min(len(config.rules), GAMES_AT_ONCE)
+        self.steps_each = self._at_once * config.tables * config.horizon * team.size
+        """The decisions that all processes together make in one iteration."""
+        self.games = [self._seat(game, (saved or {}).get(game)) for game in range(len(self._order))]
+
+    def _seat(self, game: int, saved: Mapping[str, Indices] | None) -> Tables:
+        config, rules = self.config, self.config.rules[game]
+        # Runs that build on one another must not meet the same deals again.
+        seeds = table_seeds(self._seed, f"game {game} from {config.init}", config.tables)
+        engine = Engine(rules, config.tables, episode=config.episode, seeds=seeds)
+        opponents = [make_agent(spec, rules, self._seed) for spec in config.opponents]
+        return Tables(engine, opponents, config.opponent_share, saved)
+
+    def iterate(self, iteration: int, progress: float) -> dict[str, float]:
+        """Learn from one rollout. ``progress``, from 0 to 1, sets the schedules."""
+        config = self.config
+        turns = np.arange(self._at_once) + iteration * self._at_once
+        with self._precision():
+            games = self._order[turns % len(self._order)]
+            batches = [batch for game in games for batch in self._roll_out(self.games[game])]
+        rate = config.learning_rate * (1 - progress) * min((iteration + 1) / _WARM_UP, 1)
+        bonus = config.entropy_start + (config.entropy_end - config.entropy_start) * progress
+        totals = self.network.tensor(np.zeros(len(STATISTICS), np.float32))
+        for index in np.random.default_rng([self._seed, iteration]).permutation(len(batches)):
+            with self._precision():
+                loss, statistics = self._objective(batches[index], bonus)
+            loss.backward()
+            nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT, foreach=True)
+            self.optimizer.step(rate)
+            totals += statistics
+        if not totals.isfinite().all():
+            raise YanivError("training diverged: lower learning_rate and start again")
+        return dict(zip(STATISTICS, (totals / len(batches)).tolist(), strict=True))
+
+    def _roll_out(self, tables: Tables) -> list[Minibatch]:
+        steps = [tables.play(tables.decide(self.network)) for _ in range(self.config.horizon)]
+        return with_targets(steps, tables.decide(self.network).values, self.config.gae_lambda)
+
+    def _precision(self) -> torch.autocast:
+        device = self.network.rules.device.type
+        return torch.autocast(device, torch.bfloat16, self.config.precision == "bfloat16")

@@ -1,0 +1,65 @@
+"""The processes that ``torchrun`` starts to train one network together. Alone is a team of one."""
+
+import os
+from collections.abc import Callable
+from typing import Any, Self, TypeVar
+
+import torch
+from torch import distributed, nn
+
+from yaniv_env import YanivError
+
+T = TypeVar("T")
+
+
+class Team:
+    """Every member plays its own tables, and all apply the mean of their gradients."""
+
+    def __init__(self, device: torch.device | None = None) -> None:
+        launched = device is not None and "TORCHELASTIC_RUN_ID" in os.environ
+        self.size = int(os.environ["WORLD_SIZE"]) if launched else 1
+        self.rank = int(os.environ["RANK"]) if launched else 0
+        self.device = device or torch.device("cpu")
+        if self.size > 1 and self.device.type == "cuda":
+            self.device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
+            torch.cuda.set_device(self.device)
+
+    def __enter__(self) -> Self:
+        if self.size > 1:
+            distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self.size > 1:
+            distributed.destroy_process_group()
+
+    @property
+    def leads(self) -> bool:
+        """Whether this is the one member that reads and writes the run folder."""
+        return self.rank == 0
+
+    def share(self, module: nn.Module) -> nn.Module:
+        """``module``, with the leader's weights and gradients averaged over the team."""
+        return nn.parallel.DistributedDataParallel(module) if self.size > 1 else module
+
+    def gather(self, own: T) -> list[T]:
+        """Every member's value, by rank."""
+        values = [own] * self.size
+        if self.size > 1:
+            distributed.all_gather_object(values, own)
+        return values
+
+    def from_leader(self, work: Callable[[], T]) -> T:
+        """The result of ``work``, done by the leader alone. Its refusal stops every member."""
+        outcome: Any = None
+        if self.size == 1:
+            return work()
+        if self.leads:
+            try:
+                outcome = work()
+            except YanivError as error:
+                outcome = YanivError(str(error))
+        result: T = self.gather(outcome)[0]
+        if isinstance(result, YanivError):
+            raise result
+        return result
