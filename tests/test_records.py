@@ -218,6 +218,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, data):
         ('"finished"', '"unfinished"', "line 17: end: "),
         ("[2, 3, 1]}", '[2, 3, 1], "begun": {"seat": 0}}', "line 17: begun: "),
         ("[2, 3, 1]}", '[2, 3, 1]}\n{"seat": 0}', "line 18: .*nothing more is due"),
+        ('{"format"', '{\n"format"', "line 1: a record is JSON Lines"),
         ('{"seat": 2, "call": true}', "[]", "line 6: each line is one JSON object"),
         ('{"seat": 2, "call": true}', "[" * 99, "line 6: brackets nest over 16"),
         ('{"seat": 2, "call": true}', " " * 70_000, "line 6: over the limit"),

@@ -43,11 +43,19 @@ def plain_keys(value: Any) -> Any:
 
 
 def _whole(value: Any) -> Any:
-    """Let numpy's integers pass for Python's."""
-    return value.item() if getattr(value, "shape", None) == () else value
+    """Let numpy's integers, and 2.0, pass for Python's."""
+    value = value.item() if getattr(value, "shape", None) == () else value
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 Number = Annotated[StrictInt, Field(ge=0, le=32_100), BeforeValidator(_whole)]
+
+
+def check_version(data: Mapping[str, Any], known: int) -> None:
+    """Call it before reading the rest, since a later version may have keys unknown here."""
+    version = _whole(data.get("version"))
+    if isinstance(version, int) and version != known:
+        raise ValueError(f"version {brief(version)} is unknown: upgrade yaniv-env")
 
 
 def explain(error: ValidationError, model: type[BaseModel], inner: type[BaseModel]) -> str:

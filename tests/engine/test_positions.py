@@ -76,7 +76,7 @@ def test_a_finished_episode_shows_its_final_table():
 
 
 def test_cards_and_keys_read_as_people_type_them():
-    typed = {"Hands": ["A♥,2C", ["4d"], " K♦️  9S "], "OFFER": "5H, 6h,7♥", "phase": "Turn"}
+    typed = {"Hands": ["A♥,2C", ["4d"], " K♦️  9S "], "OFFER": "5H, 6h,7♥", "turn": 3.0}
     assert laid_out(typed).position() == laid_out(TYPED).position()
 
 
@@ -125,6 +125,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, save):
         ({"places": [1, None, None]}, "places: seat 0"),
         ({"recent": [[{"throw": "Ah", "drew": "stock"}], [], []]}, "did you mean 'draw'"),
         ({"stock": "Ac " * 5000}, "stock: .*at most 4096 characters"),
+        ({"version": "1"}, "version: it should be a valid integer"),
         ({"version": 2}, "version 2 is unknown"),
     ],
 )

@@ -10,7 +10,7 @@ from yaniv_env.cards import parse_rank
 from yaniv_env.engine.state import RECENT
 from yaniv_env.errors import PositionError, brief
 from yaniv_env.files import read_text
-from yaniv_env.forms import Number, explain, plain_keys, read_cards, read_json, word
+from yaniv_env.forms import Number, check_version, explain, plain_keys, read_cards, read_json, word
 from yaniv_env.rules import MAX_PLAYERS
 
 PositionLike = Mapping[str, Any] | str | os.PathLike[str]
@@ -73,8 +73,7 @@ def read_position(source: PositionLike) -> Position:
         raise PositionError(f"a position is a mapping with 'hands' and 'offer', not {brief(data)}")
     try:
         data = plain_keys(data)
-        if data.get("version", VERSION) != VERSION:
-            raise ValueError(f"version {brief(data['version'])} is unknown: upgrade yaniv-env")
+        check_version(data, VERSION)
         return Position.model_validate(data)
     except ValidationError as error:
         raise PositionError(f"position: {explain(error, Position, PastTurn)}") from None

@@ -81,6 +81,10 @@ def _values(text: str, path: PathLike) -> Iterator[tuple[int, object]]:
     for number, line in enumerate(text.split("\n"), 1):
         if len(line) > MAX_LINE:
             raise RecordError(f"{path}, line {number}: over the limit of {MAX_LINE:,} characters")
+        if line.strip() in ("[", "{") and text.rstrip().endswith(("]", "}")):
+            raise RecordError(
+                f"{path}, line {number}: a record is JSON Lines: one whole object on each line"
+            )
         if line.strip():
             yield number, read_json(line, path, number)
 

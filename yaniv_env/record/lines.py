@@ -10,7 +10,7 @@ from yaniv_env.cards import card_name, format_cards, parse_card
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.errors import RecordError, brief, suggest
-from yaniv_env.forms import Number, explain, plain_keys, read_cards, word
+from yaniv_env.forms import Number, check_version, explain, plain_keys, read_cards, word
 from yaniv_env.rules import MAX_PLAYERS, Rules
 
 FORMAT = "yaniv-record"
@@ -104,16 +104,13 @@ def read_line(data: Any) -> Line:
         raise RecordError(f"each line is one JSON object, not {brief(data)}")
     try:
         data = plain_keys(data)
-    except ValueError as error:
-        raise RecordError(str(error)) from None
-    kind = _kind(data)
-    # The version comes first, since a later one may have keys that are unknown here.
-    if kind is Header and type(version := data.get("version")) is int and version != VERSION:
-        raise RecordError(f"version {brief(version)} is unknown: upgrade yaniv-env")
-    try:
+        check_version(data, VERSION)
+        kind = _kind(data)
         return kind.model_validate(data)
     except ValidationError as error:
         raise RecordError(explain(error, kind, Turn)) from None
+    except ValueError as error:
+        raise RecordError(str(error)) from None
 
 
 def _kind(data: Mapping[str, Any]) -> type[Line]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from rich.cells import cell_len, set_cell_size
+
 from yaniv_env.errors import printable
 from yaniv_env.record.events import Event
 from yaniv_env.rules import Rules
@@ -27,7 +29,7 @@ def _cards(count: int) -> str:
 
 
 def _name(seat: int, names: list[str]) -> str:
-    return names[seat].ljust(max(map(len, names)))
+    return set_cell_size(names[seat], max(map(cell_len, names)))
 
 
 def _deal(event: Event, names: list[str]) -> Iterator[str]:
