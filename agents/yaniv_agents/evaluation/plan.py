@@ -15,7 +15,7 @@ Schedule = Literal["gauntlet", "league", "mixed"]
 Lineup = tuple[int, ...]
 """The agents of one contest, by number: one against a table of another, or all of them mixed."""
 
-# Small runs still make enough parts to share out; large ones lose little to each part's last few games.
+# Small runs still make enough parts to share out; large ones lose little to each part's tail.
 _PARTS_WANTED = 16
 _TABLES_IN_A_PART = {"hand": (1024, 8192), "match": (128, 1024)}
 

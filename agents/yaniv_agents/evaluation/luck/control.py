@@ -27,7 +27,9 @@ def luck_weights(products: Floats) -> Floats:
     fitted = []
     for half in products[::-1]:
         centred = half[1:, 1:] - np.outer(half[0, 1:], half[0, 1:]) / half[0, 0]
-        fitted.append(np.linalg.lstsq(centred[1:, 1:], centred[1:, 0], rcond=1e-10)[0])
+        # A ridge that expects weights of about 1 keeps a rarely seen measure from running wild.
+        ridge = max(centred[0, 0] / half[0, 0], 1.0) * np.eye(len(centred) - 1)
+        fitted.append(np.linalg.solve(centred[1:, 1:] + ridge, centred[1:, 0]))
     return np.stack(fitted)
 
 

@@ -22,6 +22,8 @@ from yaniv_env.engine.state import Records
 MEASURES = 8
 
 _RANKS = JOKER_RANK + 1
+_EVENT_POINTS = 20
+"""About what a call or an Asaf is worth, so that every measure is roughly in points."""
 _LIKELY_CALL = 10
 """Where the rules allow a call on more than this, players seldom make it."""
 
@@ -95,11 +97,12 @@ def _add_luck(
             # What would be left after throwing the dearest set.
             kept = total - max(dearest, sets[rank] + value)
             can_call, rival_can_call = total <= limit, rival_total <= limit
+            event = _EVENT_POINTS * surprise
             luck[0] += surprise * value
             luck[1] += surprise * kept
-            luck[2] += surprise * can_call
-            luck[3] += surprise * can_call * rival_kept
-            luck[4] += surprise * (can_call & (total <= rival_kept))
-            luck[5] += surprise * rival_can_call * value
-            luck[6] += surprise * (rival_can_call & (total <= rival_total))
-            luck[7] += surprise * (rival_can_call & (total < rival_total))
+            luck[2] += surprise * can_call * rival_kept
+            luck[3] += surprise * rival_can_call * value
+            luck[4] += event * can_call
+            luck[5] += event * (can_call & (total <= rival_kept))
+            luck[6] += event * (rival_can_call & (total <= rival_total))
+            luck[7] += event * (rival_can_call & (total < rival_total))

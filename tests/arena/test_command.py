@@ -1,0 +1,49 @@
+import json
+
+import pytest
+
+
+def test_json_has_the_first_agents_figures_at_the_top(yaniv):
+    status, out, err = yaniv("arena", "greedy", "random", "--hands", 100, "--players", 3, "--json")
+    result = json.loads(out)
+    assert status == 0
+    assert "rounded up to 102" in err
+    assert (result["hands"], result["deals"], result["rules"]["players"]) == (102, 34, 3)
+    for name in ("margin", "win_rate", "points", "call_rate", "asaf_rate", "stalled"):
+        assert list(result[name]) == ["mean", "low", "high"]
+    assert 10 < result["margin"]["low"] < result["margin"]["mean"] < result["margin"]["high"]
+
+
+@pytest.mark.parametrize("schedule", ["gauntlet", "league"])
+def test_the_table_fits_80_columns_and_ends_with_the_report(yaniv, tmp_path, schedule):
+    agents = [f"greedy:threshold={k}" for k in range(1, 6)]
+    flags = ["--schedule", schedule, "--hands", 20, "--name", "x" * 150, "--out", tmp_path]
+    status, out, _ = yaniv("arena", *agents, *flags)
+    *lines, last = out.splitlines()
+    assert status == 0
+    assert max(map(len, lines)) <= 80
+    assert "…" not in out
+    assert last == f"Report: {tmp_path / 'report.html'}"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ("greedy", "from 2 to 32 agents"),
+        ("greedy gredy", "did you mean 'greedy'"),
+        ("greedy random --hands 0", "hands must be"),
+        ("greedy random --hands 99999999999", "hands must be"),
+        ("greedy random --hands 10 --matches 10", "not both"),
+        ("greedy random --precision 0", "precision must be"),
+        ("greedy random --precision nan", "precision must be"),
+        ("greedy random --schedule leage", "did you mean 'league'"),
+        ("greedy random --schedule mixed", "3 or more players"),
+        ("greedy random --records 3", "--out"),
+        ("greedy random --name a --name b --name c", "at most 2 names"),
+        ("greedy random --workers 2 --scheduler tcp://127.0.0.1:1", "scheduler or workers"),
+    ],
+)
+def test_a_mistake_is_one_line(yaniv, arguments, said):
+    status, out, err = yaniv("arena", *arguments.split())
+    assert (status, out, len(err.splitlines())) == (2, "", 1)
+    assert said in err
