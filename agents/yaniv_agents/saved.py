@@ -4,19 +4,31 @@ import math
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from yaniv_agents.network.champion import CHAMPION, champion_file, differences
 from yaniv_env.agent import Agent
 from yaniv_env.errors import AgentError, brief, printable, require
 from yaniv_env.files import FileError
 from yaniv_env.rules import Rules
 
-_LIMITS = ("max_turns", "max_hands", "min_players")
-"""Rules that make no difference to good play."""
+if TYPE_CHECKING:
+    from yaniv_agents.network.agent import NetworkAgent
+
 _warned: set[str] = set()
 
 
 def load_agent(path: Path, rules: Rules, seed: int = 0, temperature: float = 0) -> Agent:
     """The agent saved at ``path``. With a ``temperature`` of 1 it samples as it did in training."""
+    return _load(path, str(path), rules, seed, temperature)
+
+
+def champion(rules: Rules, seed: int = 0, temperature: float = 0) -> "NetworkAgent":
+    """The trained agent that ships with the package."""
+    return _load(champion_file(rules), CHAMPION, rules, seed, temperature)
+
+
+def _load(path: Path, name: str, rules: Rules, seed: int, temperature: float) -> "NetworkAgent":
     require("train", "a trained agent", "torch", "safetensors")
     from yaniv_agents.network.agent import NetworkAgent
     from yaniv_agents.network.weights import WEIGHTS_FILE, load_weights
@@ -29,17 +41,13 @@ def load_agent(path: Path, rules: Rules, seed: int = 0, temperature: float = 0) 
         network, header = load_weights(path)
     except FileError as error:
         raise AgentError(str(error)) from None
-    warn_if_untrained(str(path), rules, header.rules)
+    warn_if_untrained(name, rules, header.rules)
     return NetworkAgent(network, seed, temperature)
 
 
 def warn_if_untrained(name: str, rules: Rules, trained: Sequence[Rules]) -> None:
     """Warn, once in each process, if ``rules`` are not among those that an agent has met."""
-    gaps = [
-        {key: value for key, value in rules.differences(game).items() if key not in _LIMITS}
-        for game in trained
-    ]
-    nearest = min(gaps, key=len)
+    nearest = min((differences(rules, game) for game in trained), key=len)
     changes = ", ".join(f"{key}={value}" for key, value in nearest.items())
     changes = changes if len(nearest) <= 3 else f"these {rules.name} rules"
     message = f"{printable(name)} was not trained with {changes}: it plays legally, but may be weak"

@@ -1,1 +1,32 @@
 """Training for Yaniv agents, and the ``yaniv`` command."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from yaniv_env.errors import require
+
+if TYPE_CHECKING:
+    from yaniv_train.result import Run
+    from yaniv_train.selfplay.config import TrainConfig
+    from yaniv_train.selfplay.trainer import resume, train
+
+__all__ = ["Run", "TrainConfig", "resume", "train"]
+
+# Imported on first use, so that the command starts without torch.
+_LAZY = {
+    "Run": "yaniv_train.result",
+    "TrainConfig": "yaniv_train.selfplay.config",
+    "resume": "yaniv_train.selfplay.trainer",
+    "train": "yaniv_train.selfplay.trainer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    require("train", "training", "torch", "safetensors", "tensorboard")
+    return getattr(importlib.import_module(_LAZY[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

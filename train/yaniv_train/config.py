@@ -13,7 +13,7 @@ from yaniv_env.files import FileError, PathLike
 from yaniv_env.rules import Rules, resolve_rules
 from yaniv_env.toml_text import check_version, locate, parse_toml, read_toml_text
 
-VERSION = 1
+FORMAT, VERSION = "yaniv-run", 1
 MAX_GAMES = 256
 DEFAULT_MINUTES = 2
 
@@ -93,18 +93,34 @@ class RunConfig(BaseModel):
         return ConfigError(f"{where}={brief(problem['input'])} is not allowed: {reason}", name)
 
     @classmethod
-    def load(cls, path: PathLike, /, **overrides: Any) -> Self:
-        """Read settings from a TOML file. ``overrides`` win over it."""
+    def read(cls, path: PathLike, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings in a TOML file, with ``overrides`` in place of its own."""
         text = read_toml_text(file := Path(path))
         table = _plain_keys(parse_toml(file, text), file)
         check_version(locate(file, text.lower(), "version"), table.pop("version", VERSION), VERSION)
         refuse_code({key: table[key] for key in table.keys() - overrides.keys()}, file)
+        if overrides.keys() & {"steps", "minutes"}:
+            table = {key: table[key] for key in table.keys() - {"steps", "minutes"}}
+        fields = {**table, **overrides}
+        if isinstance(table.get("set"), dict) and isinstance(overrides.get("set"), dict):
+            fields["set"] = table["set"] | overrides["set"]
         try:
-            return cls(**{**table, **overrides})
+            cls(**fields)
         except ConfigError as error:
             if error.setting in overrides:
                 raise
             raise ConfigError(f"{locate(file, text.lower(), error.setting)}: {error}") from None
+        return fields
+
+    @classmethod
+    def load(cls, path: PathLike, /, **overrides: Any) -> Self:
+        """Read settings from a TOML file. ``overrides`` win over it."""
+        return cls(**cls.read(path, overrides))
+
+    def as_code(self) -> str:
+        """The call that makes these settings."""
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in fields.items())})"
 
 
 def refuse_code(fields: Mapping[str, Any], source: PathLike) -> None:

@@ -2,18 +2,19 @@
 
 import importlib
 import importlib.util
+import shlex
 import sys
+import warnings
 from collections.abc import Sequence
 
 import typer
 
 from yaniv_env.errors import YanivError, printable
+from yaniv_train.cli.options import INTERRUPTED, USERS_MISTAKE
 
 __all__ = ["main"]
 
 COMMANDS = ("train", "arena", "exploit", "thresholds", "replay", "rules", "bench")
-USERS_MISTAKE = 2
-INTERRUPTED = 130
 
 
 def _app() -> typer.Typer:
@@ -38,16 +39,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
     given = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        status = _app()(given, prog_name="yaniv", standalone_mode=False)
+        with warnings.catch_warnings():
+            warnings.showwarning = _warn
+            line = shlex.join(["yaniv", *given])
+            status = _app()(given, prog_name="yaniv", standalone_mode=False, obj=line)
     except (YanivError, OSError) as error:
         return _fail(str(error))
     except typer.TyperException as error:
         return _fail(error.format_message())
-    except typer.Abort:
+    except (typer.Abort, KeyboardInterrupt):
         return INTERRUPTED
     return status if isinstance(status, int) else 0
 
 
-def _fail(message: str) -> int:
+def _say(message: str) -> None:
     print(f"yaniv: {printable(' '.join(message.splitlines()))}", file=sys.stderr)
+
+
+def _warn(message: Warning | str, *where: object, **more: object) -> None:
+    _say(f"warning: {message}")
+
+
+def _fail(message: str) -> int:
+    _say(message)
     return USERS_MISTAKE

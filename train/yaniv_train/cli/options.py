@@ -31,19 +31,32 @@ Overwrite = Annotated[
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
+USERS_MISTAKE = 2
+INTERRUPTED = 130
+
+
+def option(flag: str, metavar: str, text: str) -> Any:
+    """A flag whose help names its own default, if it has one."""
+    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+
 
 def chosen_rules(name: str, players: int | None, settings: list[str] | None) -> Rules:
     """The rules that ``--rules``, ``--players`` and ``--set`` add up to."""
-    overrides: dict[str, Any] = {} if players is None else {"players": players}
+    return resolve_rules(name, **overrides(settings, players))
+
+
+def overrides(settings: list[str] | None, players: int | None = None) -> dict[str, Any]:
+    """The rules that ``--set`` and ``--players`` change."""
+    changes: dict[str, Any] = {} if players is None else {"players": players}
     for setting in settings or []:
         field, equals, value = setting.partition("=")
         field = field.strip().lower().replace("-", "_")
         if not equals:
             raise RulesError(f"--set takes FIELD=VALUE, such as call_limit=7, not {brief(setting)}")
-        if field in overrides:
+        if field in changes:
             raise RulesError(f"{brief(field)} is set twice: give it once")
-        overrides[field] = value.strip()
-    return resolve_rules(name, **overrides)
+        changes[field] = value.strip()
+    return changes
 
 
 def console(*, stderr: bool = False) -> Console:

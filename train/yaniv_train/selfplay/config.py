@@ -1,8 +1,11 @@
 """The settings of the self-play trainer."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from yaniv_train.config import RunConfig, Word, setting
+from yaniv_train.config import ConfigError, RunConfig, Word, setting
+
+_MAY_CHANGE = ("steps", "minutes", "baseline", "device", "workers", "checkpoint_seconds")
 
 
 class TrainConfig(RunConfig):
@@ -32,3 +35,18 @@ class TrainConfig(RunConfig):
         "float32", "`bfloat16` is faster where the processor has it."
     )
     checkpoint_seconds: float = setting(30, "Time between checkpoints.", ge=0)
+
+    def resumed_with(self, changes: Mapping[str, Any]) -> Self:
+        """These settings with ``changes``, which must leave it the same run."""
+        fields = dict(self)
+        if changes.keys() & {"steps", "minutes"}:
+            fields |= {"steps": None, "minutes": None}
+        wanted = type(self)(**{**fields, **changes})
+        for name, value in wanted:
+            # Weights to start from decide the shape, whatever the settings say.
+            free = name in _MAY_CHANGE or (name == "shape" and self.init is not None)
+            if not free and value != getattr(self, name):
+                raise ConfigError(
+                    f"a resumed run cannot change {name}: leave it out, or begin anew with --init"
+                )
+        return wanted.model_copy(update={"shape": self.shape})

@@ -12,6 +12,7 @@ from yaniv_agents.network.model import Network
 from yaniv_env import Engine, YanivError
 from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_train.selfplay.config import TrainConfig
+from yaniv_train.selfplay.head_start import give_head_start
 from yaniv_train.selfplay.optimizer import Optimizer
 from yaniv_train.selfplay.ppo import STATISTICS, Minibatch, Objective, with_targets
 from yaniv_train.selfplay.rollout import Tables
@@ -49,6 +50,8 @@ class Learner:
         # Runs that build on one another must not meet the same deals again.
         seeds = table_seeds(self._seed, f"game {game} from {config.init}", config.tables)
         engine = Engine(rules, config.tables, episode=config.episode, seeds=seeds)
+        if config.episode == "match":
+            give_head_start(engine, int(seeds[0]))
         opponents = [make_agent(spec, rules, self._seed) for spec in config.opponents]
         return Tables(engine, opponents, config.opponent_share, saved)
 

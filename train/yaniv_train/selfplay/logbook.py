@@ -1,12 +1,13 @@
 """The actions of every episode in progress, so that a checkpoint can bring the tables back.
 
-Replaying goes through the engine's checks and outlasts changes to its state, as raw arrays would not.
+Unlike raw state, a replay passes the engine's checks and outlasts changes to its layout.
 """
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from yaniv_agents.network.features.encode import Indices
 from yaniv_env import Engine
@@ -20,12 +21,12 @@ class Logbook:
     def __init__(self, tables: int) -> None:
         self._episodes = np.zeros(tables, np.int64)
         self._began = np.zeros(tables, np.int64)
-        self._entries: deque[tuple[int, Indices, Indices]] = deque()
+        self._entries: deque[tuple[int, Indices, NDArray[np.int8]]] = deque()
         self._count = 0
 
     def note(self, rows: Indices, actions: Indices, finished: Indices) -> None:
         """Log one step of the engine, after which the tables ``finished`` start again."""
-        self._entries.append((self._count, rows, actions))
+        self._entries.append((self._count, rows, actions.astype(np.int8)))
         self._count += 1
         self._episodes[finished] += 1
         self._began[finished] = self._count
@@ -46,13 +47,8 @@ class Logbook:
             "actions": actions[np.argsort(rows, kind="stable")].astype(np.int8),
         }
 
-    def replay(
-        self,
-        arrays: Mapping[str, Indices],
-        engine: Engine,
-        step: Callable[[Indices, Indices], object],
-    ) -> None:
-        """Bring a new ``engine`` to where ``arrays`` left off, by ``step(rows, actions)``."""
+    def replay(self, arrays: Mapping[str, Indices], engine: Engine) -> None:
+        """Bring a new ``engine`` to where ``arrays`` left off."""
         episodes, counts = arrays["episodes"], arrays["counts"]
         if episodes.shape != self._episodes.shape or episodes.max() > MAX_EPISODES:
             raise ValueError("the logbook does not fit the tables")
@@ -62,4 +58,5 @@ class Logbook:
         starts = np.cumsum(counts) - counts
         for number in range(counts.max()):
             rows = np.flatnonzero(counts > number)
-            step(rows, arrays["actions"][starts[rows] + number])
+            actions = arrays["actions"][starts[rows] + number]
+            self.note(rows, actions, rows[engine.step(actions, rows).done])

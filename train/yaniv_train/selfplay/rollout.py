@@ -75,10 +75,11 @@ class Tables:
             fixed = self._all[: round(share * len(engine))]
             self._owner[fixed] = fixed[:, None] % len(opponents)
             self._owner[fixed, fixed // len(opponents) % engine.rules.players] = LEARNER
-        unused = Ending(*self._shape)
         if saved is not None:
-            self.logbook.replay(saved, engine, lambda rows, acts: self._step(rows, acts, unused))
-        self._play_on(unused)
+            self.logbook.replay(saved, engine)
+        for seat in range(engine.rules.players):
+            self._scores[:, seat] = engine.view(seat=seat).scores[:, 0]
+        self._play_on(Ending(*self._shape))
 
     @torch.no_grad()
     def decide(self, network: Network) -> Step:

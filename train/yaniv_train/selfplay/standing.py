@@ -15,7 +15,7 @@ from yaniv_env import Rules
 
 Array = NDArray[Any]
 
-_VARIANCE = 16
+VARIANCE = 16
 """Of a player's score, for each point that it rises by, in the listed games."""
 _LAST_HAND = 8
 """Points of room that a player on the limit still has, by winning hands."""
@@ -39,7 +39,7 @@ def _leads(rules: Rules, scores: Array, playing: Array, bonus: float = 0) -> Arr
     if rules.first_out_ends_match:
         remaining = 2 * np.where(playing, room, np.inf).min(axis=1)[:, None, None]
     ahead = room[:, :, None] + bonus - room[:, None, :]
-    leads: Array = erf(ahead / np.sqrt(2 * _VARIANCE * remaining))
+    leads: Array = erf(ahead / np.sqrt(2 * VARIANCE * remaining))
     return leads
 
 

@@ -8,25 +8,35 @@ import torch
 from torch import distributed, nn
 
 from yaniv_env import YanivError
+from yaniv_train.course import launched_by_torchrun
 
 T = TypeVar("T")
+
+
+def is_leader() -> bool:
+    """Whether this process is the one that reports."""
+    return not launched_by_torchrun() or os.environ["RANK"] == "0"
 
 
 class Team:
     """Every member plays its own tables, and all apply the mean of their gradients."""
 
-    def __init__(self, device: torch.device | None = None) -> None:
-        launched = device is not None and "TORCHELASTIC_RUN_ID" in os.environ
+    def __init__(self) -> None:
+        launched = launched_by_torchrun()
         self.size = int(os.environ["WORLD_SIZE"]) if launched else 1
         self.rank = int(os.environ["RANK"]) if launched else 0
-        self.device = device or torch.device("cpu")
+        self.device = torch.device("cpu")
+
+    def use(self, device: torch.device) -> None:
+        """Work on ``device``; with several GPUs, on this member's own."""
+        self.device = device
         if self.size > 1 and self.device.type == "cuda":
             self.device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
             torch.cuda.set_device(self.device)
 
     def __enter__(self) -> Self:
         if self.size > 1:
-            distributed.init_process_group("nccl" if self.device.type == "cuda" else "gloo")
+            distributed.init_process_group()
         return self
 
     def __exit__(self, *exception: object) -> None:

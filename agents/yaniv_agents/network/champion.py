@@ -1,0 +1,22 @@
+"""The weights that ship with the package, and which of them plays which game."""
+
+from pathlib import Path
+
+from yaniv_env.rules import Rules
+
+CHAMPION = "champion"
+
+_FOLDER = Path(__file__).parents[1] / "weights"
+_DUEL, _GENERAL = _FOLDER / "duel.safetensors", _FOLDER / "general.safetensors"
+_LIMITS = ("max_turns", "max_hands", "min_players")
+"""Rules that make no difference to good play."""
+
+
+def differences(rules: Rules, other: Rules) -> dict[str, object]:
+    """The rules that matter to a player and differ from ``other``."""
+    return {key: value for key, value in rules.differences(other).items() if key not in _LIMITS}
+
+
+def champion_file(rules: Rules) -> Path:
+    """Two-player standard Yaniv has a network of its own; one other plays the rest."""
+    return _GENERAL if differences(rules, Rules()) else _DUEL
