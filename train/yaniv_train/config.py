@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from yaniv_agents.network.shape import Shape
 from yaniv_env.errors import RulesError, YanivError, brief, suggest
 from yaniv_env.files import FileError, PathLike
-from yaniv_env.rules import Rules, resolve_rules
+from yaniv_env.rules import MAX_PLAYERS, Rules, resolve_rules
 from yaniv_env.toml_text import check_version, locate, parse_toml, read_toml_text
 
 FORMAT, VERSION = "yaniv-run", 1
@@ -134,11 +134,13 @@ def refuse_code(fields: Mapping[str, Any], source: PathLike) -> None:
                 )
 
 
-def _plain_keys(table: dict[str, Any], file: Path) -> dict[str, Any]:
+def _plain_keys(table: Any, file: Path) -> Any:
+    if isinstance(table, list):
+        return [_plain_keys(each, file) for each in table]
+    if not isinstance(table, dict):
+        return table
     plain = {
-        re.sub(r"[\s-]+", "_", key.strip().lower()): (
-            _plain_keys(value, file) if isinstance(value, dict) else value
-        )
+        re.sub(r"[\s-]+", "_", key.strip().lower()): _plain_keys(value, file)
         for key, value in table.items()
     }
     if len(plain) < len(table):
@@ -147,21 +149,32 @@ def _plain_keys(table: dict[str, Any], file: Path) -> dict[str, Any]:
 
 
 def _games(rules: Any, players: Any, overrides: Any) -> tuple[Rules, ...]:
-    """Each game at each table size. In a list of sizes, one too small for a game is raised."""
+    """Each game at each table size."""
     if not isinstance(overrides or {}, Mapping):
         raise ConfigError("set must map rules to values, such as {call_limit = 7}", "set")
-    named, sizes = _listed("yaniv" if rules is None else rules), _listed(players)
-    if not 0 < len(named) * len(sizes) <= MAX_GAMES:
-        raise ConfigError(f"rules and players must make 1 to {MAX_GAMES} games", "rules")
-    games = []
+    named = _listed("yaniv" if rules is None else rules)
+    games: list[Rules] = []
     try:
-        for each in named:
-            game = Rules(**each) if isinstance(each, Mapping) else each
-            for size in sizes:
-                if len(sizes) > 1 and size in range(2, 9):
-                    size = max(size, resolve_rules(game).min_players)
-                changes = {**(overrides or {}), **({} if size is None else {"players": size})}
-                games.append(resolve_rules(game, **changes))
+        for each in named[: MAX_GAMES + 1]:
+            games += _at_each_size(each, players, overrides or {})
     except RulesError as error:
         raise ConfigError(str(error), "players" if "players=" in str(error) else "rules") from None
+    if not 0 < len(games) <= MAX_GAMES:
+        raise ConfigError(f"rules and players must make 1 to {MAX_GAMES} games", "rules")
     return tuple(dict.fromkeys(games))
+
+
+def _at_each_size(game: Any, players: Any, overrides: Mapping[str, Any]) -> list[Rules]:
+    """``game`` may be a mapping of rules. In a list of sizes, one too small for it is raised."""
+    if isinstance(game, Mapping):
+        own = dict(game)
+        game, listed = own.pop("preset", "yaniv"), own.pop("players", None)
+        players, overrides = listed if players is None else players, {**own, **overrides}
+    sizes, games = _listed(players)[: MAX_GAMES + 1], []
+    for size in sizes:
+        if len(sizes) > 1 and size in range(2, MAX_PLAYERS + 1):
+            size = max(size, resolve_rules(game).min_players)
+        games.append(
+            resolve_rules(game, **{**overrides, **({} if size is None else {"players": size})})
+        )
+    return games

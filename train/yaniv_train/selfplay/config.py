@@ -15,8 +15,8 @@ class TrainConfig(RunConfig):
     4
     """
 
-    episode: Annotated[Literal["hand", "match"], Word] = setting(
-        "hand", "`hand` learns the margin; `match` learns to place well, given the scores."
+    episode: Annotated[Literal["hand", "match", "both"], Word] = setting(
+        "hand", "`hand` learns the margin, `match` to place well given the scores, or `both`."
     )
     opponent_share: float = setting(
         0.5, "The share of tables given to `opponents`; the rest are self-play.", ge=0, le=1

@@ -1,5 +1,6 @@
 """One iteration of training: play, estimate advantages, and update the network."""
 
+import itertools
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,6 +11,7 @@ from yaniv_agents import make_agent
 from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.model import Network
 from yaniv_env import Engine, YanivError
+from yaniv_env.engine.rulebook import Episode
 from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_train.selfplay.config import TrainConfig
 from yaniv_train.selfplay.head_start import give_head_start
@@ -39,18 +41,22 @@ class Learner:
         self.optimizer = Optimizer(network, config.weight_decay)
         self._objective = team.share(Objective(network, config))
         self._seed = derive_seed(config.seed, f"training/{team.rank}")
-        self._order = np.random.default_rng(self._seed).permutation(len(config.rules))
-        self._at_once = min(len(config.rules), GAMES_AT_ONCE)
+        episodes: list[Episode] = (
+            ["hand", "match"] if config.episode == "both" else [config.episode]
+        )
+        self._kinds = list(itertools.product(config.rules, episodes))
+        self._order = np.random.default_rng(self._seed).permutation(len(self._kinds))
+        self._at_once = min(len(self._kinds), GAMES_AT_ONCE)
         self.steps_each = self._at_once * config.tables * config.horizon * team.size
         """The decisions that all processes together make in one iteration."""
         self.games = [self._seat(game, (saved or {}).get(game)) for game in range(len(self._order))]
 
     def _seat(self, game: int, saved: Mapping[str, Indices] | None) -> Tables:
-        config, rules = self.config, self.config.rules[game]
+        config, (rules, episode) = self.config, self._kinds[game]
         # Runs that build on one another must not meet the same deals again.
         seeds = table_seeds(self._seed, f"game {game} from {config.init}", config.tables)
-        engine = Engine(rules, config.tables, episode=config.episode, seeds=seeds)
-        if config.episode == "match":
+        engine = Engine(rules, config.tables, episode=episode, seeds=seeds)
+        if episode == "match":
             give_head_start(engine, int(seeds[0]))
         opponents = [make_agent(spec, rules, self._seed) for spec in config.opponents]
         return Tables(engine, opponents, config.opponent_share, saved)
