@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Any
 from yaniv_env.errors import require
 
 if TYPE_CHECKING:
+    from yaniv_train.exploitation import Exploit, exploit
     from yaniv_train.result import Run
     from yaniv_train.selfplay.config import TrainConfig
     from yaniv_train.selfplay.trainer import resume, train
 
-__all__ = ["Run", "TrainConfig", "resume", "train"]
+__all__ = ["Exploit", "Run", "TrainConfig", "exploit", "resume", "train"]
 
 # Imported on first use, so that the command starts without torch.
 _LAZY = {
+    "Exploit": "yaniv_train.exploitation",
+    "exploit": "yaniv_train.exploitation",
     "Run": "yaniv_train.result",
     "TrainConfig": "yaniv_train.selfplay.config",
     "resume": "yaniv_train.selfplay.trainer",

@@ -10,11 +10,13 @@ from torch.utils.tensorboard import SummaryWriter
 from yaniv_agents.evaluation.formats import csv_text, json_text, versions
 from yaniv_agents.network.weights import WEIGHTS_FILE
 from yaniv_env.files import FileError, PathLike, new_folder, write_bytes, write_text
+from yaniv_env.spec_text import exists, split_spec
 from yaniv_train.config import FORMAT, VERSION, RunConfig
 from yaniv_train.curve import learning_curve
 
 CONFIG_FILE, METRICS_FILE, CURVE_FILE = "config.json", "metrics.csv", "curve.png"
 CHECKPOINT_FILE, BOARD_FOLDER, SB3_FILE = "checkpoint.safetensors", "tensorboard", "model.zip"
+EXPLOIT_FILE = "exploit.json"
 
 Row = Mapping[str, float]
 
@@ -32,8 +34,21 @@ class RunFolder:
         if not overwrite and any(folder.iterdir()):
             resume = ", --resume its run" if (folder / CHECKPOINT_FILE).exists() else ""
             raise FileError(f"{folder} is not empty: choose another folder{resume}, or --overwrite")
+        if config.init is not None and _holds(folder, config.init):
+            raise FileError(f"{folder} holds the weights to start from: choose another folder")
+        if any(
+            _holds(folder, split_spec(spec)[0]) for spec in (*config.opponents, config.baseline)
+        ):
+            raise FileError(f"{folder} holds an opponent of this run: choose another folder")
         # An earlier run's files must not pass for this one's. The user's own stay.
-        for name in (CHECKPOINT_FILE, WEIGHTS_FILE, SB3_FILE, METRICS_FILE, CURVE_FILE):
+        for name in (
+            CHECKPOINT_FILE,
+            WEIGHTS_FILE,
+            SB3_FILE,
+            METRICS_FILE,
+            CURVE_FILE,
+            EXPLOIT_FILE,
+        ):
             (folder / name).unlink(missing_ok=True)
         for events in (folder / BOARD_FOLDER).glob("events.out.tfevents.*"):
             events.unlink()
@@ -53,6 +68,13 @@ class RunFolder:
     def write_curve(self, rows: Sequence[Row]) -> None:
         """Replace the learning curve."""
         write_bytes(self.path / CURVE_FILE, learning_curve(rows, self._config), overwrite=True)
+
+
+def _holds(folder: Path, name: str) -> bool:
+    """Whether ``name`` is this run folder, or the agent saved in it."""
+    own = (folder, folder / WEIGHTS_FILE, folder / SB3_FILE)
+    saved = (folder / WEIGHTS_FILE).exists() or (folder / SB3_FILE).exists()
+    return saved and exists(name) and Path(name).expanduser().resolve() in map(Path.resolve, own)
 
 
 def _first_free(config: RunConfig) -> Path:

@@ -3,7 +3,8 @@
 import numpy as np
 import torch
 
-from yaniv_agents.network.features.encode import encode
+from yaniv_agents.network import belief
+from yaniv_agents.network.features.encode import Floats, encode
 from yaniv_agents.network.features.sampling import sample
 from yaniv_agents.network.model import Network
 from yaniv_env.agent import Actions, Masks
@@ -36,3 +37,11 @@ class NetworkAgent:
             slots = sample(part, logits, inputs.actions, self._key, self.temperature)
             actions[rows] = inputs.actions[np.arange(len(rows)), slots]
         return actions
+
+    def asaf_risk(self, view: View) -> Floats:
+        """For each row, the chance that a call now would fail."""
+        return belief.asaf_risk(self.network, view)
+
+    def expected_ranks(self, view: View) -> Floats:
+        """``(rows, players, 14)``: the cards of each rank that each player is expected to hide."""
+        return belief.expected_ranks(self.network, view)

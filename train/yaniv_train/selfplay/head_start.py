@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from yaniv_agents.standing import VARIANCE
 from yaniv_env import Engine
-from yaniv_train.selfplay.standing import VARIANCE
 
 
 def give_head_start(engine: Engine, seed: int) -> None:

@@ -13,10 +13,10 @@ from yaniv_agents.network.features.sampling import sample
 from yaniv_agents.network.features.secrets import Secrets, encode_secrets
 from yaniv_agents.network.features.table import POINTS
 from yaniv_agents.network.model import Network
+from yaniv_agents.standing import hand_rewards
 from yaniv_env import Engine
 from yaniv_env.agent import Agent
 from yaniv_train.selfplay.logbook import Logbook
-from yaniv_train.selfplay.standing import hand_rewards
 
 LEARNER = -1
 
