@@ -40,7 +40,7 @@ def test_the_table_fits_80_columns_and_ends_with_the_report(yaniv, tmp_path, sch
         ("greedy random --schedule mixed", "3 or more players"),
         ("greedy random --records 3", "--out"),
         ("greedy random --name a --name b --name c", "at most 2 names"),
-        ("greedy random --workers 2 --scheduler tcp://127.0.0.1:1", "scheduler or workers"),
+        ("greedy random --workers 2 --scheduler nonsense://", "scheduler or workers"),
     ],
 )
 def test_a_mistake_is_one_line(yaniv, arguments, said):

@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 import subprocess
 import sys
 import threading
@@ -8,7 +9,8 @@ import time
 import psutil
 import pytest
 
-from yaniv_agents import arena, make_agent
+from yaniv_agents import arena, call_chart, make_agent, sweep_thresholds
+from yaniv_agents.calling import jobs
 from yaniv_agents.evaluation import executors, workers
 from yaniv_agents.evaluation.executors import WorkerError
 from yaniv_env import Rules
@@ -37,38 +39,62 @@ def test_two_workers_give_the_same_result_as_one(on_one_worker, eager):
     assert children - {child.pid for child in psutil.Process().children()}
 
 
-def test_dask_gives_the_same_result_even_if_a_worker_is_killed(on_one_worker):
+@pytest.fixture(scope="module")
+def cluster():
     distributed = pytest.importorskip("distributed")
-    loopback = "127.0.0.1:0"
     with distributed.LocalCluster(
         host="127.0.0.1",
         n_workers=2,
         threads_per_worker=1,
         dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": loopback},
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
         silence_logs=50,
-    ) as cluster:
-        pids = [nanny.pid for nanny in cluster.workers.values()]
-        processes = [psutil.Process(), *map(psutil.Process, pids)]
+    ) as started:
+        processes = [psutil.Process(), *dask_workers(started)]
         assert {each.laddr.ip for one in processes for each in one.net_connections()} == {
             "127.0.0.1"
         }
-        victims = [processes[1]]
+        yield started
 
-        def kill_one(done, planned):
-            if victims:
-                victims.pop().kill()
 
-        result = arena(*LEAGUE, scheduler=cluster.scheduler_address, progress=kill_one, **RUN)
+def dask_workers(cluster):
+    return [psutil.Process(nanny.pid) for nanny in cluster.workers.values() if nanny.pid]
+
+
+@pytest.mark.parametrize("study", [sweep_thresholds, call_chart])
+def test_studies_of_calling_are_the_same_anywhere(study, cluster, eager, monkeypatch):
+    monkeypatch.setattr(jobs, "_TABLES_IN_A_PART", dict.fromkeys(jobs._TABLES_IN_A_PART, 200))
+    run = {"rules": Rules(hand_size=2, score_limit=20), "thresholds": "4,5", "hands": 800}
+    places = [{"workers": 1}, {"workers": 2}, {"scheduler": cluster.scheduler_address}]
+    one, two, dask = (study(**run, **place).to_json() for place in places)
+    assert one == two == dask
+
+
+def test_dask_gives_the_same_result_even_if_a_worker_is_killed(on_one_worker, cluster):
+    victims = dask_workers(cluster)[:1]
+
+    def kill_one(done, planned):
+        if victims:
+            victims.pop().kill()
+
+    assert victims
+    result = arena(*LEAGUE, scheduler=cluster.scheduler_address, progress=kill_one, **RUN)
     assert not victims
     assert result.to_json() == on_one_worker
 
 
-def test_a_scheduler_that_is_no_address_is_refused(monkeypatch):
-    pytest.importorskip("distributed")
-    for address in ("", "nonsense://"):
-        with pytest.raises(WorkerError, match="scheduler"):
-            arena("greedy", "random", scheduler=address)
+def test_a_scheduler_that_is_not_there_is_refused(monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        for address in ("nonsense://", f"tcp://127.0.0.1:{deaf.getsockname()[1]}"):
+            with pytest.raises(WorkerError, match="no Dask scheduler answers"):
+                arena("greedy", "random", scheduler=address)
+    # Given no address, Dask would start a cluster of its own.
+    monkeypatch.delattr(distributed, "Client")
+    with pytest.raises(WorkerError, match="is no scheduler"):
+        arena("greedy", "random", scheduler="")
 
 
 def test_a_small_job_stays_in_this_process():

@@ -24,8 +24,8 @@ _THIN_FILL = "#f1f2f4"
 
 THEM = (
     '"They" are the opponents with the fewest cards, and a card is known if you saw it go into '
-    "their hand. If the blocks differ among them, take the second before the first, and the first "
-    "before the third."
+    "their hand. If there are several, go by the most dangerous: one with low known cards, or else "
+    "one with none known."
 )
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
@@ -57,6 +57,12 @@ class Confirmation(Frozen):
 
 class CallChart(Study):
     """A chart. ``threshold`` is the best fixed one, and ``rounds`` end the stages of a hand."""
+
+    COLUMNS: ClassVar[dict[str, str]] = {
+        **dict.fromkeys(("moment", "known", "total", "rounds", "fewest_cards", "move"), "str"),
+        **{"thin": "bool", "chances": "int", "deals": "int"},
+        **{f"{name}{end}": "float" for name in _ESTIMATES for end in ("", "_low", "_high")},
+    }
 
     format: Literal["yaniv-chart-study"] = "yaniv-chart-study"
     rules: Rules

@@ -14,6 +14,7 @@ from yaniv_agents.calling.policy import BY_THRESHOLD, CALL_NOW, Chart
 from yaniv_agents.calling.runner import Runner, open_output
 from yaniv_agents.calling.situations import FEWEST, KNOWN, MOMENTS
 from yaniv_agents.calling.study import RESULT_FILES
+from yaniv_agents.evaluation.budget import whole_deals
 from yaniv_agents.evaluation.progress import OnProgress
 from yaniv_agents.evaluation.statistics import Tally
 from yaniv_agents.evaluation.workers import Workers
@@ -29,7 +30,6 @@ MAX_ITERATIONS = 100
 MAX_ENDINGS = 12_000_000
 """A sample is held in memory, so it stops early once it has this many chances and hands."""
 
-_FEWEST_DEALS = 2
 _PICTURE_DPI = 144
 
 
@@ -103,7 +103,7 @@ def call_chart(
 
 def _sample(job: Job, hands: int, runner: Runner, *, fresh: bool) -> Sample:
     players = job.rules.players
-    parts = job.parts("chart", 0, max(-(-hands // players), _FEWEST_DEALS), fresh=fresh)
+    parts = job.parts("chart", 0, whole_deals(hands, players), fresh=fresh)
     pieces, count = [], 0
     for part, arrays in zip(parts, runner.run(job, parts), strict=True):
         pieces.append(arrays["endings"].copy())

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -31,6 +31,9 @@ class Study(Frozen):
 
     ``files`` has the SHA-256 of the files that each of them names, the agent first.
     """
+
+    COLUMNS: ClassVar[dict[str, str]]
+    """The keys of ``rows``, each with its type in a DataFrame."""
 
     format: str
     version: Literal[1] = 1
@@ -80,14 +83,13 @@ class Study(Frozen):
         """``rows`` as a DataFrame."""
         import pandas as pd
 
-        frame = pd.DataFrame(self.rows())
-        return frame.astype({"against": "Int64"}) if "against" in frame else frame
+        return pd.DataFrame(self.rows(), columns=list(self.COLUMNS)).astype(self.COLUMNS)
 
     def result_files(self) -> dict[str, str]:
         """The text of each file that ``out`` receives."""
         return {
             JSON_FILE: json_text(self.to_json()),
-            CSV_FILE: csv_text(self.rows()),
+            CSV_FILE: csv_text(self.rows(), self.COLUMNS),
             REPORT_FILE: self.to_html(),
         }
 

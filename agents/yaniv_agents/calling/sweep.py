@@ -17,7 +17,7 @@ from yaniv_agents.calling.sweep_result import (
     ThresholdSweep,
 )
 from yaniv_agents.evaluation import ratings
-from yaniv_agents.evaluation.budget import MAX_GAMES, Budget
+from yaniv_agents.evaluation.budget import MAX_GAMES, Budget, whole_deals
 from yaniv_agents.evaluation.contest import Cell
 from yaniv_agents.evaluation.output import Arrays
 from yaniv_agents.evaluation.plan import Plan
@@ -34,7 +34,6 @@ DEFAULT_PRECISION = 0.1
 _FIRST_LOOK = 4096
 """Hands before the first interval is trusted to say how many more are needed."""
 _HEADROOM = 1.02
-_FEWEST_DEALS = 2
 # The other samples, as shares of the number of hands.
 _FRESH, _MATCHES, _DECIDING_MATCHES, _CROSS_TABLE = 1 / 2, 1 / 100, 1 / 16, 1 / 8
 
@@ -130,7 +129,7 @@ def _sweep_table(job: Job, lengths: _Lengths, runner: Runner) -> TableSweep:
     deciding, fresh = sums, None
     if lengths.confirm:
         kind: Kind = "matches" if by_matches else "hands"
-        fresh_deals = _share(match_deals if by_matches else deals, _FRESH)
+        fresh_deals = whole_deals(_FRESH * (match_deals if by_matches else deals))
         deciding = runner.add_up(job, job.parts(kind, 0, fresh_deals, fresh=True))
         fresh = objective.estimate(Tally(deciding[objective.name][best]))
     behind = {
@@ -150,7 +149,7 @@ def _sweep_table(job: Job, lengths: _Lengths, runner: Runner) -> TableSweep:
         tied=[threshold for threshold, lead in behind.items() if lead.low <= 0 <= lead.high],
         ahead=ahead,
         thresholds=[_figures(sums, n, k, behind.get(k)) for n, k in enumerate(job.thresholds)],
-        cross_table=_cross_table(job, _share(deals, _CROSS_TABLE), runner) if duel else None,
+        cross_table=_cross_table(job, whole_deals(deals * _CROSS_TABLE), runner) if duel else None,
         rules=job.rules,
     )
 
@@ -169,14 +168,10 @@ def _play_hands(job: Job, budget: Budget, runner: Runner) -> tuple[Arrays, int]:
     return sums, deals
 
 
-def _share(deals: int, share: float) -> int:
-    return max(math.ceil(deals * share), _FEWEST_DEALS)
-
-
 def _match_deals(matches: int | None, deals: int, players: int, deciding: bool) -> int:
     if matches is None:
-        return _share(deals, _DECIDING_MATCHES if deciding else _MATCHES)
-    return matches and max(-(-matches // players), _FEWEST_DEALS)
+        return whole_deals(deals * (_DECIDING_MATCHES if deciding else _MATCHES))
+    return matches and whole_deals(matches, players)
 
 
 def _figures(sums: Arrays, row: int, threshold: int, behind: Estimate | None) -> ThresholdFigures:

@@ -1,7 +1,7 @@
 """What a sweep of fixed thresholds found."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from yaniv_agents.calling.study import Frozen, Study
 from yaniv_agents.evaluation.result import Figure
@@ -59,6 +59,11 @@ class TableSweep(Frozen):
 
 class ThresholdSweep(Study):
     """A sweep, with one entry of ``tables`` for each table size."""
+
+    COLUMNS: ClassVar[dict[str, str]] = {
+        **{"players": "int", "threshold": "int", "against": "Int64", "figure": "str"},
+        **dict.fromkeys(("mean", "low", "high"), "float"),
+    }
 
     format: Literal["yaniv-thresholds"] = "yaniv-thresholds"
     tables: list[TableSweep]

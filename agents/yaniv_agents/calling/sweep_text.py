@@ -8,6 +8,7 @@ from yaniv_agents.calling.measures import MEASURES, Measure
 from yaniv_agents.calling.sweep_result import CrossTable, TableSweep, ThresholdSweep
 from yaniv_agents.evaluation import wording
 from yaniv_agents.evaluation.text import WIDTH
+from yaniv_env.errors import printable
 from yaniv_env.rules_text import describe
 
 _CROSS_COLUMNS = 8
@@ -59,8 +60,8 @@ def findings(sweep: ThresholdSweep, table: TableSweep) -> Iterator[str]:
 def cross_caption(sweep: ThresholdSweep, cross: CrossTable) -> str:
     """What the cross-table shows."""
     return (
-        f"{sweep.agent} against itself: {MEASURES[cross.figure].heading} of the row's threshold "
-        f"against the column's, {cross.hands:,} hands a pair"
+        f"{printable(sweep.agent)} against itself: {MEASURES[cross.figure].heading} of the row's "
+        f"threshold against the column's, {cross.hands:,} hands a pair"
     )
 
 

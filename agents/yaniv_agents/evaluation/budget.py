@@ -20,6 +20,11 @@ _FIRST_LOOK = {"hand": 512, "match": 128}
 _GROWTH = (1.02, 16)
 
 
+def whole_deals(games: float, players: int = 1) -> int:
+    """The deals that hold ``games`` in every seating, and at least enough for an interval."""
+    return max(math.ceil(games / players), _FEWEST_DEALS)
+
+
 @dataclass(frozen=True)
 class Budget:
     """At most ``deals`` for each contest, and fewer if they reach ``precision``."""
@@ -43,7 +48,7 @@ class Budget:
                 f"precision must be a number from {FINEST_PRECISION} up, such as 0.1 for an "
                 f"interval of ±0.1, not {brief(precision)}"
             )
-        deals = max(-(-games // plan.rules.players), _FEWEST_DEALS)
+        deals = whole_deals(games, plan.rules.players)
         return cls(deals, None if precision is None else float(precision))
 
     def target(self, contest: Contest) -> int:

@@ -44,12 +44,15 @@ def read_versioned(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
     return data
 
 
-def csv_text(rows: Iterable[Mapping[Any, Any]]) -> str:
-    """Rows with the same keys as CSV. Text that would start a formula gets a leading apostrophe."""
+def csv_text(rows: Iterable[Mapping[Any, Any]], columns: Iterable[str] = ()) -> str:
+    """Rows with the same keys as CSV. Text that would start a formula gets a leading apostrophe.
+
+    ``columns`` is the header if there are no rows.
+    """
     table = list(rows)
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([_cell(key) for key in row] for row in table[:1])
+    writer.writerow([_cell(key) for key in (table[0] if table else columns)])
     writer.writerows([_cell(value) for value in row.values()] for row in table)
     return text.getvalue()
 

@@ -53,6 +53,11 @@ def inline_svg(figure: Figure, description: str) -> Markup:
     return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(body)
 
 
+def _breakable(name: str) -> Markup:
+    """A name that a narrow column may break after the punctuation of a spec or a path."""
+    return Markup("<wbr>").join(re.split(r"(?<=[:,/])", name))
+
+
 def render_page(package: str, template: str, /, **context: Any) -> str:
     """Fill a template from the ``templates`` folder of ``package``. It may extend ``base.html``."""
     loaders = [jinja2.PackageLoader(name) for name in (package, __package__)]
@@ -63,4 +68,5 @@ def render_page(package: str, template: str, /, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["breakable"] = _breakable
     return environment.get_template(template).render(context)

@@ -1,15 +1,12 @@
 """``yaniv arena``: compare agents."""
 
-from typing import Annotated, Any, cast
+from typing import Annotated, cast
 
 import typer
 
 from yaniv_env.errors import printable
 from yaniv_train.cli import options
-
-
-def _option(flag: str, metavar: str, text: str) -> Any:
-    return typer.Option(flag, metavar=metavar, help=text, show_default=False)
+from yaniv_train.cli.options import option
 
 
 def command(
@@ -18,16 +15,16 @@ def command(
         typer.Argument(metavar="AGENT...", help="Names, run folders or py:module:attribute."),
     ],
     hands: Annotated[
-        int | None, _option("--hands", "N", "Hands a pairing, all seatings counted [20000].")
+        int | None, option("--hands", "N", "Hands a pairing, all seatings counted [20000].")
     ] = None,
-    matches: Annotated[int | None, _option("--matches", "N", "Whole matches instead.")] = None,
+    matches: Annotated[int | None, option("--matches", "N", "Whole matches instead.")] = None,
     precision: Annotated[
         float | None,
-        _option("--precision", "X", "Play until the margin (matches: win rate) is known to ±X."),
+        option("--precision", "X", "Play until the margin (matches: win rate) is known to ±X."),
     ] = None,
     schedule: Annotated[
         str | None,
-        _option(
+        option(
             "--schedule",
             "KIND",
             "gauntlet: the first agent against each other one; league: every pairing; "
@@ -35,7 +32,7 @@ def command(
         ),
     ] = None,
     names: Annotated[
-        list[str] | None, _option("--name", "TEXT", "What to call each agent, in order.")
+        list[str] | None, option("--name", "TEXT", "What to call each agent, in order.")
     ] = None,
     rules: options.RulesName = "yaniv",
     players: options.Players = None,
@@ -43,11 +40,11 @@ def command(
     seed: options.Seed = 0,
     workers: options.Workers = None,
     scheduler: Annotated[
-        str | None, _option("--scheduler", "ADDRESS", "Run on a Dask cluster.")
+        str | None, option("--scheduler", "ADDRESS", "Run on a Dask cluster.")
     ] = None,
     out: options.Out = None,
     records: Annotated[
-        int, _option("--records", "N", "Save the first N games of each pairing in --out.")
+        int, option("--records", "N", "Save the first N games of each pairing in --out.")
     ] = 0,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
