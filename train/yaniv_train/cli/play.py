@@ -1,0 +1,85 @@
+"""``yaniv play``: a match in the terminal."""
+
+import secrets
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from yaniv_env.errors import MissingExtraError, RulesError, require
+from yaniv_train.cli import options
+from yaniv_train.cli.options import option
+
+
+def command(
+    opponents: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[AGENT]...",
+            help="One for each other seat, or one for all; by default champion.",
+        ),
+    ] = None,
+    rules: Annotated[
+        str | None, option("--rules", "NAME|FILE", "A preset or a rules file [yaniv].")
+    ] = None,
+    players: options.Players = None,
+    settings: options.Settings = None,
+    seed: Annotated[
+        int | None,
+        typer.Option("--seed", min=0, help="Decides the deals; by default they are new each time."),
+    ] = None,
+    resume: Annotated[Path | None, option("--resume", "FILE", "Go on with a saved game.")] = None,
+    out: Annotated[
+        Path | None, option("--out", "FILE", "Where to save the game [a new game.jsonl].")
+    ] = None,
+    overwrite: options.Overwrite = False,
+) -> None:
+    """Play a match against agents. Type help during the game.
+
+    The game is saved as it goes, so quit or press Ctrl-C at any time.
+
+    \b
+    Examples:
+      yaniv play
+      yaniv play counter greedy --rules dhumbal
+      yaniv play --resume game.jsonl
+    """
+    from yaniv_env.engine.batch import Engine
+    from yaniv_env.record import GameRecord, Recorder
+    from yaniv_train.play.match import Match
+    from yaniv_train.play.saving import SaveFile
+    from yaniv_train.play.seating import reseat_players, seat_players
+    from yaniv_train.play.session import Session
+    from yaniv_train.play.terminal import Leaving, Terminal
+
+    terminal = Terminal(options.console())
+    seed = secrets.randbits(63) if seed is None else seed
+    opponents = opponents or []
+    if resume is None:
+        file = SaveFile(out, overwrite)
+        if players is None and len(opponents) > 1:
+            players = len(opponents) + 1
+        game = options.chosen_rules(rules or "yaniv", players, settings)
+        seated = seat_players(opponents or [_strongest()], game.players)
+        recorder = Recorder(Engine(game, seed=seed))
+    else:
+        if rules is not None or players is not None or settings:
+            raise RulesError("a saved game keeps its rules: leave out --rules, --players and --set")
+        record = GameRecord.load(resume)
+        seated = reseat_players(record, opponents, resume)
+        in_place = out is None or out.resolve() == resume.resolve()
+        file = SaveFile(out or resume, overwrite or in_place)
+        recorder = Recorder.resume(record, seed)
+    try:
+        Session(terminal, Match(recorder, seated, seed), file).run()
+    except Leaving as leaving:
+        raise typer.Exit(leaving.status) from None
+
+
+def _strongest() -> str:
+    try:
+        require("train", "champion", "torch", "safetensors")
+    except MissingExtraError as error:
+        typer.echo(f"You play counter, since {error}.", err=True)
+        return "counter"
+    return "champion"
