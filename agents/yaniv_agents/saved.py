@@ -1,4 +1,4 @@
-"""Run folders and weights files as agents."""
+"""Run folders, weights files and Stable-Baselines3 zips as agents."""
 
 import math
 import warnings
@@ -20,21 +20,35 @@ _warned: set[str] = set()
 
 def load_agent(path: Path, rules: Rules, seed: int = 0, temperature: float = 0) -> Agent:
     """The agent saved at ``path``. With a ``temperature`` of 1 it samples as it did in training."""
-    return _load(path, str(path), rules, seed, temperature)
+    _check(temperature)
+    from yaniv_agents.sb3.model import find_model, load_model
+
+    try:
+        if (file := find_model(path)) is None:
+            return _load(path, str(path), rules, seed, temperature)
+        agent, trained = load_model(file, rules, seed, temperature)
+    except FileError as error:
+        raise AgentError(str(error)) from None
+    warn_if_untrained(str(path), rules, [trained])
+    return agent
 
 
 def champion(rules: Rules, seed: int = 0, temperature: float = 0) -> "NetworkAgent":
     """The trained agent that ships with the package."""
+    _check(temperature)
     return _load(champion_file(rules), CHAMPION, rules, seed, temperature)
 
 
-def _load(path: Path, name: str, rules: Rules, seed: int, temperature: float) -> "NetworkAgent":
+def _check(temperature: float) -> None:
     require("train", "a trained agent", "torch", "safetensors")
+    if isinstance(temperature, str | bool) or not 0 <= temperature < math.inf:
+        raise AgentError(f"temperature must be a number, 0 or more, not {brief(temperature)}")
+
+
+def _load(path: Path, name: str, rules: Rules, seed: int, temperature: float) -> "NetworkAgent":
     from yaniv_agents.network.agent import NetworkAgent
     from yaniv_agents.network.weights import WEIGHTS_FILE, load_weights
 
-    if isinstance(temperature, str | bool) or not 0 <= temperature < math.inf:
-        raise AgentError(f"temperature must be a number, 0 or more, not {brief(temperature)}")
     if path.is_dir() and not (path / WEIGHTS_FILE).exists():
         raise AgentError(f"{path} holds no {WEIGHTS_FILE}: name a folder that `yaniv train` wrote")
     try:

@@ -1,0 +1,82 @@
+"""Which policy a zip holds, and the agent that plays it."""
+
+import contextlib
+import warnings
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from yaniv_agents.network.agent import NetworkAgent
+from yaniv_agents.network.shape import Shape
+from yaniv_agents.network.weights import WEIGHTS_FILE, restore_network
+from yaniv_agents.sb3.archive import ADVICE, SB3_FILE, Archive, read_archive
+from yaniv_agents.sb3.mlp import MlpAgent, restore_actor
+from yaniv_env.agent import Agent
+from yaniv_env.errors import YanivError, brief, printable
+from yaniv_env.files import FileError
+from yaniv_env.rules import Rules
+
+_ZIP_START = b"PK\x03\x04"
+_OWN_POLICY = "yaniv_train.sb3.policy"
+_PLAIN_POLICIES = ("sb3_contrib.common.maskable.policies", "stable_baselines3.common.policies")
+
+
+class Description(BaseModel):
+    """What ``NetworkPolicy`` keeps beside its tensors, so that they can be read without SB3."""
+
+    version: Literal[1] = 1
+    shape: Shape
+    rules: Rules
+
+
+def find_model(path: Path) -> Path | None:
+    """The zip that ``path`` names, if any. In a run folder, ordinary weights come first."""
+    if path.is_dir():
+        wanted = (path / SB3_FILE).exists() and not (path / WEIGHTS_FILE).exists()
+        return path / SB3_FILE if wanted else None
+    # SB3 adds no suffix to a name with a dot in it, such as ppo_0.01.
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                if file.read(len(_ZIP_START)) == _ZIP_START:
+                    return path
+    return path if path.suffix.lower() == ".zip" else None
+
+
+def load_model(path: Path, rules: Rules, seed: int, temperature: float) -> tuple[Agent, Rules]:
+    """The agent in a zip, and the rules it learnt: ``rules``, if the file does not say."""
+    archive = read_archive(path)
+    policy = archive.settings.get("policy_class")
+    module = policy.get("__module__") if isinstance(policy, dict) else None
+    if module == _OWN_POLICY:
+        return _network_agent(archive, path, seed, temperature)
+    if module not in _PLAIN_POLICIES:
+        raise FileError(
+            f"{path} has a policy from {brief(module)}, not MaskablePPO's MlpPolicy or "
+            f"NetworkPolicy: {ADVICE}"
+        )
+    actor = restore_actor(archive, rules.players, path)
+    if archive.settings.get("_last_original_obs") is not None:
+        warnings.warn(
+            f"{printable(path)} was trained under VecNormalize, whose statistics are not in the "
+            "zip: it plays as trained only if norm_obs was False",
+            stacklevel=2,
+        )
+    return MlpAgent(actor, seed, temperature), rules
+
+
+def _network_agent(
+    archive: Archive, path: Path, seed: int, temperature: float
+) -> tuple[Agent, Rules]:
+    try:
+        description = Description.model_validate_json(archive.description)
+    except (ValidationError, YanivError):
+        raise FileError(f"{path} is damaged, or from a newer yaniv-env: upgrade it") from None
+    tensors = {
+        name.removeprefix("network."): tensor
+        for name, tensor in archive.tensors.items()
+        if name.startswith("network.")
+    }
+    network = restore_network(description.shape, tensors, path)
+    return NetworkAgent(network, seed, temperature), description.rules

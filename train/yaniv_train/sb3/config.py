@@ -1,0 +1,50 @@
+"""The settings of the MaskablePPO trainer."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from yaniv_train.config import ConfigError, RunConfig, Word, setting
+
+_Width = Annotated[int, Field(ge=1, le=1024)]
+
+
+class MaskableConfig(RunConfig):
+    """Settings for ``train_maskable``. docs/training.md lists them.
+
+    >>> MaskableConfig(opponents="greedy", policy="MLP", steps=100_000).policy
+    'mlp'
+    """
+
+    policy: Annotated[Literal["network", "mlp"], Word] = setting(
+        "network", "The project's `network`, or SB3's `mlp` on the flat observation."
+    )
+    net_arch: tuple[_Width, ...] = setting((128, 128), "The layers of the `mlp`.", max_length=8)
+    episode: Annotated[Literal["hand", "match"], Word] = setting(
+        "hand", "`hand` learns the margin, `match` the final place."
+    )
+    opponent_share: float = setting(
+        1, "The share of seats given to `opponents`, if any; snapshots fill the rest.", ge=0, le=1
+    )
+    snapshots: int = setting(3, "How many of its latest snapshots it plays.", ge=1, le=64)
+    snapshot_every: int = setting(4, "Iterations between snapshots.", ge=1)
+    # A minibatch of one would give NaN. This way none is ever short.
+    tables: int = setting(1024, "Tables, and rows in a minibatch.", ge=2, le=16_384)
+    horizon: int = setting(16, "Decisions at each table in one iteration.", ge=1, le=256)
+    epochs: int = setting(1, "Passes over each iteration's decisions.", ge=1, le=100)
+    learning_rate: float = setting(4e-3, "At the start; it falls evenly to 0.", gt=0, le=1)
+    entropy_start: float = setting(0.05, "The entropy bonus at the start.", ge=0, le=10)
+    entropy_end: float = setting(0.01, "And at the end.", ge=0, le=10)
+    gae_lambda: float = setting(0.9, "λ of the advantage estimate; γ is 1.", ge=0, le=1)
+    clip: float = setting(0.2, "PPO's limit on the change of a probability.", gt=0, le=10)
+    value_weight: float = setting(0.5, "The value head's share of the loss.", ge=0, le=100)
+
+    def __init__(self, /, **fields: Any) -> None:
+        super().__init__(**fields)
+        if len(self.rules) > 1:
+            raise ConfigError(
+                "maskable-ppo learns one game at one table size: give one, or use self-play",
+                "players" if isinstance(fields.get("players"), list | tuple) else "rules",
+            )
+        if self.policy == "mlp" and self.init is not None:
+            raise ConfigError("an mlp cannot start from weights: leave out init", "init")

@@ -1,0 +1,130 @@
+"""The project's network as a policy for ``MaskablePPO``."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from gymnasium.spaces import Space
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from yaniv_agents.network.features.encode import Inputs, encode
+from yaniv_agents.network.model import ILLEGAL, Network, Summary
+from yaniv_agents.network.shape import Shape
+from yaniv_agents.sb3.model import Description
+from yaniv_env.actions import ACTIONS
+from yaniv_env.errors import YanivError
+from yaniv_env.layout import observation_size
+from yaniv_env.rules import RulesLike, resolve_rules
+from yaniv_train.sb3.observations import as_view
+from yaniv_train.selfplay.optimizer import Optimizer
+
+_WEIGHT_DECAY = 0.01
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """It learns in far fewer steps than ``MlpPolicy``, and its zip plays at any table size.
+
+    The network's own critic needs the hidden hands, so this one has a value head instead.
+
+    Args:
+        rules: Those of the environment: pass ``policy_kwargs={"rules": envs.rules}``.
+        shape: The network's size.
+    """
+
+    def __init__(
+        self,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        lr_schedule: Schedule,
+        rules: RulesLike = "yaniv",
+        shape: Shape | dict[str, int] | None = None,
+    ) -> None:
+        self.rules, self.shape = resolve_rules(rules), Shape.model_validate(shape or {})
+        if observation_space.shape != (observation_size(self.rules.players),):
+            raise YanivError(
+                f"these are not the observations of a table of {self.rules.players}: "
+                "give the policy policy_kwargs={'rules': envs.rules}"
+            )
+        super().__init__(observation_space, action_space, lr_schedule)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.network = Network(self.shape)
+        width = self.shape.head_width
+        self.critic = nn.Sequential(
+            nn.Linear(self.shape.width, width), nn.ReLU(), nn.Linear(width, 1)
+        )
+        self.optimizer = _Optimizer(self.network, self.critic, lr_schedule(1))
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Actions, values and log-probabilities."""
+        distribution, summary = self._decide(obs, action_masks)
+        actions = distribution.get_actions(deterministic)
+        return actions, self.critic(summary.table), distribution.log_prob(actions)
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Any = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """Values, log-probabilities and entropies."""
+        distribution, summary = self._decide(obs, action_masks)
+        return self.critic(summary.table), distribution.log_prob(actions), distribution.entropy()
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        """The chance of each action."""
+        return self._decide(obs, action_masks)[0]
+
+    def predict_values(self, obs: Any) -> Tensor:
+        """The expected returns."""
+        inputs = self._encode(obs, np.zeros((len(obs), ACTIONS), np.bool_))
+        values: Tensor = self.critic(self.network(inputs).table)
+        return values
+
+    def get_extra_state(self) -> str:
+        """Saved among the tensors, where an agent spec can read it without unpickling."""
+        return Description(shape=self.shape, rules=self.rules).model_dump_json()
+
+    def set_extra_state(self, state: Any) -> None:
+        """Weights from another game may be loaded, and this policy keeps its own rules."""
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        names = ("observation_space", "action_space", "rules", "shape")
+        return {name: getattr(self, name) for name in names} | {"lr_schedule": self._dummy_schedule}
+
+    def _encode(self, observations: Tensor, masks: Any) -> Inputs:
+        if masks is None:
+            raise YanivError(
+                "NetworkPolicy scores legal actions only: give predict() action_masks=, and use "
+                "sb3_contrib's evaluate_policy and MaskableEvalCallback"
+            )
+        masks = masks.cpu().numpy() if isinstance(masks, Tensor) else np.asarray(masks)
+        return encode(as_view(observations.cpu().numpy(), self.rules), masks.reshape(-1, ACTIONS))
+
+    def _decide(self, observations: Tensor, masks: Any) -> tuple[MaskableDistribution, Summary]:
+        network, inputs = self.network, self._encode(observations, masks)
+        summary = network(inputs)
+        scores = network.logits(inputs, summary).flatten()[network.tensor(inputs.slots)]
+        places = inputs.rows * ACTIONS + inputs.actions.ravel()[inputs.slots]
+        logits = scores.new_full((len(observations) * ACTIONS,), ILLEGAL)
+        logits.index_copy_(0, network.tensor(places), scores)
+        return self.action_dist.proba_distribution(logits), summary
+
+
+class _Optimizer(torch.optim.Adam):
+    """The self-play trainer's optimiser for the network, and Adam for the value head."""
+
+    def __init__(self, network: Network, critic: nn.Module, rate: float) -> None:
+        super().__init__(critic.parameters(), rate, eps=1e-5)
+        self._network = network
+        self._inner = Optimizer(network, _WEIGHT_DECAY)
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        self._network.zero_grad(set_to_none)
+        super().zero_grad(set_to_none)
+
+    def step(self, closure: Any = None) -> Any:
+        self._inner.step(self.param_groups[0]["lr"])
+        return super().step(closure)
