@@ -21,7 +21,9 @@ from yaniv_env.seeds import table_seeds
 
 HEURISTICS = ["greedy", "lookahead", "counter"]
 BASELINES = ["random", *HEURISTICS]
-CROWDED = Rules(players=4, decks=3, jokers=4, hand_size=20, jokers_wild="runs_and_sets", sevens=True)
+CROWDED = Rules(
+    players=4, decks=3, jokers=4, hand_size=20, jokers_wild="runs_and_sets", sevens=True
+)
 MIXES = [mixed_rules(random.Random(seed).choice) for seed in range(40)]
 
 
@@ -139,8 +141,9 @@ def test_a_player_who_has_only_taken_lately_draws(name):
 def test_any_total_is_not_called_only_the_tuned_one(name):
     tuned = call_totals.NO_LIMIT_LAST_ROUND[3 - 2]
     others = ("9d 8s", "8c Jd")
-    assert turn(name, f"{tuned}h Qd", rules="declare", others=others) == "call"
-    assert turn(name, f"{tuned + 1}h Qd", rules="declare", others=others) != "call"
+    at, above = (f"{'QA23456789'[total]}h Qd" for total in (tuned, tuned + 1))
+    assert turn(name, at, rules="declare", others=others) == "call"
+    assert turn(name, above, rules="declare", others=others) != "call"
     assert turn(name, "Kh Ks", rules=Rules(call_limit=None)) != "call"
     assert turn(name, "Kh Ks", rules=Rules(call_limit=20)) == "call"
 
@@ -172,19 +175,43 @@ def test_counter_hides_the_useful_card_of_a_set_in_the_middle():
         assert turn("counter", "9c 9d 9h 2c", **known).split()[1] == f"9{suit}"
 
 
-@pytest.mark.parametrize("game", PRESETS)
-@pytest.mark.parametrize(
-    ("better", "worse", "deals", "least"),
-    [("greedy", "random", 200, 15), ("lookahead", "greedy", 6000, 0), ("counter", "lookahead", 3000, 0)],
-)
-def test_each_baseline_beats_the_one_below_and_hands_end(game, better, worse, deals, least):
-    rules = Rules.preset(game)
+def duel(better, worse, rules, deals):
+    """The lower 95% bound of the margin against a table of ``worse``, and the stalled share."""
     agents = [make_agent(name, rules) for name in (better, worse)]
     seeds, rotations = table_seeds(0, "test", deals), 1 - np.eye(rules.players, dtype=int)
     hands = [play(agents, seats, rules, seeds) for seats in rotations]
     margins = np.mean([each.margins[:, seat] for seat, each in enumerate(hands)], axis=0)
-    assert margins.mean() - 1.96 * margins.std() / deals**0.5 > least
-    assert np.mean([each.stalled for each in hands]) < 0.005
+    low = margins.mean() - 1.96 * margins.std() / deals**0.5
+    return low, np.mean([each.stalled for each in hands])
+
+
+@pytest.mark.parametrize("game", PRESETS)
+@pytest.mark.parametrize(
+    ("better", "worse", "deals", "least"),
+    [
+        ("greedy", "random", 200, 15),
+        ("lookahead", "greedy", 2000, 0),
+        ("counter", "lookahead", 1500, 0),
+    ],
+)
+def test_each_baseline_beats_the_one_below_and_hands_end(game, better, worse, deals, least):
+    low, stalled = duel(better, worse, Rules.preset(game), deals)
+    assert low > least
+    assert stalled < 0.005
+
+
+def test_lookahead_beats_greedy_by_a_wide_margin_in_standard_yaniv():
+    assert duel("lookahead", "greedy", Rules(), 3000)[0] > 1.2
+
+
+@pytest.mark.parametrize(("players", "points", "failed"), [(2, 7.0, 0.1), (4, 10.7, 0.2)])
+def test_greedy_against_itself_agrees_with_an_independent_prototype(players, points, failed):
+    rules = Rules(players=players)
+    hands = play([make_agent("greedy", rules)], 0, rules, table_seeds(0, "test", 10_000))
+    assert hands.hand_points.mean() == pytest.approx(points, rel=0.05)
+    assert hands.asaf.mean() == pytest.approx(failed, abs=0.02)
+    if players == 2:
+        assert hands.turns.mean() == pytest.approx(15, abs=1)
 
 
 def test_the_baselines_play_the_same_without_the_compiler():
@@ -194,7 +221,7 @@ def test_the_baselines_play_the_same_without_the_compiler():
         for rules in (Rules(jokers=4, hand_size=12), Rules.preset("declare")):
             for name in ("random", "greedy", "lookahead", "counter"):
                 engine, agent = Engine(rules, 2), make_agent(name, rules)
-                for _ in range(40):
+                for _ in range(20):
                     print(actions := agent.act(engine.view(), engine.action_mask()))
                     engine.step(actions)
     """

@@ -9,9 +9,9 @@ from yaniv_env.engine.state import Records
 # By players dealt in, from 2 to 8. `python -m yaniv_agents.baselines.tuning` finds them.
 OPENING = np.array([15, 15, 15, 15, 15, 15, 15])
 """For an opening call above the ordinary limit."""
-NO_LIMIT = np.array([8, 8, 8, 8, 8, 8, 8])
+NO_LIMIT = np.array([12, 1, 1, 1, 1, 1, 1])
 """Where any total may call."""
-NO_LIMIT_LAST_ROUND = np.array([8, 8, 8, 8, 8, 8, 8])
+NO_LIMIT_LAST_ROUND = np.array([13, 1, 2, 0, 0, 0, 0])
 """Where any total may call, and the others then get one more turn."""
 
 

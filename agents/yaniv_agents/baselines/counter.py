@@ -26,23 +26,23 @@ from yaniv_env.engine.state import Records
 from yaniv_env.view import View
 
 WEIGHTS = weights_record(
-    present=0.3,  # of the total now, beside 1 for the burden after the next throw
-    alarm=2.0,  # added to that when another player is sure to be able to call
-    second=0.3,  # the share of the second-best throw that counts as gone
-    ready=3.0,  # for a hand that may call
-    under=0.5,  # and for each point under the limit
-    card=2.0,  # what a card costs on top of its points
-    knee=3.0,  # the points from which a card costs all of that
-    feed_low=0.5,  # for each point by which a card left on offer is under LOW_OFFER
-    feed_rank=0.5,  # for leaving a rank that the next player holds, by its cost
-    feed_match=0.5,  # on top of that, where a match waives the draw
-    feed_run=0.1,  # for leaving a neighbour of a card that they are known to hold
-    seven=2.0,  # for each seven thrown under the Sevens rule
-    stray=0.1,  # how likely a card above a player's smallest throw still is
-    sifting=0.03,  # how fast high cards leave a hand, by turns and points
-    patience=1.0,  # the margin that a call must promise
-    lead=0.3,  # and the share of the present lead that it must promise on top
-    lead_last=0.3,  # the same, where a last round follows
+    present=0.12,  # of the total now, beside 1 for the burden after the next throw
+    alarm=0.87,  # added to that when another player is sure to be able to call
+    second=0.27,  # the share of the second-best throw that counts as gone
+    ready=5.4,  # for a hand that may call
+    under=0.39,  # and for each point under the limit
+    card=16.0,  # what a card costs on top of its points
+    knee=2.4,  # the points from which a card costs all of that
+    feed_low=0.23,  # for each point by which a card left on offer is under LOW_OFFER
+    feed_rank=0.36,  # for leaving a rank that the next player holds, by its cost
+    feed_match=0.6,  # on top of that, where a match waives the draw
+    feed_run=0.12,  # for leaving a neighbour of a card that they are known to hold
+    seven=1.4,  # for each seven thrown under the Sevens rule
+    stray=0.084,  # how likely a card above a player's smallest throw still is
+    sifting=0.12,  # how fast high cards leave a hand, by turns and points
+    patience=0.65,  # the margin that a call must promise
+    lead=0.18,  # and the share of the present lead that it must promise on top
+    lead_last=0.33,  # the same, where a last round follows
 )
 LOW_OFFER = 5
 RESTLESS_FROM = 15
@@ -130,6 +130,12 @@ def _mark_dangers(
             use += weights.feed_run * near
         low = weights.feed_low * max(LOW_OFFER - outlook.value[rank], 0)
         outlook.danger[card] = share * (low + use * outlook.cost[rank])
+    if outlook.value[RANKS - 1] == 0:
+        # Whatever they hold, a free joker is the best card that they could be left.
+        worst = 0.0
+        for card in range(JOKER):
+            worst = max(worst, outlook.danger[card])
+        outlook.danger[JOKER] += worst
 
 
 @helper

@@ -16,10 +16,10 @@ from yaniv_env.engine.state import Records
 from yaniv_env.view import View
 
 WEIGHTS = weights_record(
-    present=0.3,  # of the total now, beside 1 for the total after the next throw
-    ready=3.0,  # for a hand that may call
-    card=1.0,  # what a card that is worth anything costs on top of its points
-    joker=2.0,  # for leaving a free joker on offer
+    present=0.11,  # of the total now, beside 1 for the total after the next throw
+    ready=2.9,  # for a hand that may call
+    card=8.3,  # what a card that is worth anything costs on top of its points
+    joker=3.8,  # for leaving a free joker on offer
 )
 
 

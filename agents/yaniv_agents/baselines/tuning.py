@@ -5,7 +5,6 @@ It prints numbers and changes nothing. Its deals are its own: no arena or traine
 
 import copy
 import itertools
-from collections.abc import Callable
 from typing import Annotated, Literal
 
 import numpy as np
@@ -28,7 +27,9 @@ Seed = Annotated[int, typer.Option(min=0)]
 _SPREAD = 0.5
 """How far each trial strays from the weights, as a logarithm."""
 _RATE = 0.04
-_HIGHEST_TOTAL = 12
+_HIGHEST_TOTAL = 14
+_STALL_DEALS = 1000
+_MOST_STALLED = 0.002
 _DEALS_PER_OPENING = 50
 
 app = typer.Typer(add_completion=False, no_args_is_help=True)
@@ -45,12 +46,19 @@ def _at(total: int, rules: Rules) -> Agent:
 
 
 def _steady_total(rules: Rules, seeds: Seeds, start: int) -> int:
-    """The highest total at which a table of ``greedy`` gives nobody a reason to wait for less."""
+    """The highest total at which a table of ``greedy`` gives nobody a reason to wait for less.
+
+    The search stops above any total that is so hard to reach that hands stall.
+    """
 
     def holds(total: int) -> bool:
         table = _at(total, rules)
-        stay, wait = (_margin(_at(k, rules), table, rules, seeds) for k in (total, total - 1))
-        return stay >= wait
+        stay = _margin(table, table, rules, seeds)
+        lower = {total - 1, total // 2}
+        if all(_margin(_at(k, rules), table, rules, seeds) <= stay for k in lower):
+            return True
+        waiting = play([_at(total - 1, rules)], 0, rules, seeds[:_STALL_DEALS])
+        return bool(waiting.stalled.mean() > _MOST_STALLED)
 
     return next(filter(holds, range(start, 0, -1)), 0)
 
@@ -68,7 +76,7 @@ def _opening_total(rules: Rules, seeds: Seeds) -> int:
 
 
 @app.command()
-def totals(hands: Annotated[int, typer.Option(min=100)] = 10_000, seed: Seed = 0) -> None:
+def totals(hands: Annotated[int, typer.Option(min=100)] = 5000, seed: Seed = 100) -> None:
     """The call totals of greedy and lookahead, for 2 to 8 players."""
     seeds = table_seeds(seed, "tuning totals", hands * _DEALS_PER_OPENING)
     sizes = range(2, MAX_PLAYERS + 1)
@@ -97,7 +105,7 @@ def _with_weights(agent: Lookahead | Counter, logarithms: NDArray[np.float64]) -
 
 @app.command()
 def weights(
-    name: Literal["lookahead", "counter"], trials: Count = 1500, hands: Count = 500, seed: Seed = 0
+    name: Literal["lookahead", "counter"], trials: Count = 600, hands: Count = 400, seed: Seed = 100
 ) -> None:
     """A baseline's weights, by stochastic approximation from the ones it has.
 
