@@ -71,8 +71,10 @@ class Narrator:
 
     def _showdown(self, event: Event) -> None:
         rows = [("", "cards", "total", "points", "score")]
-        for seat, hand in enumerate(event["hands"]):
-            if hand is not None:
+        step = 1 if self._rules.direction == "clockwise" else -1
+        for offset in range(self._rules.players):
+            seat = (self._names.me + step * offset) % self._rules.players
+            if (hand := event["hands"][seat]) is not None:
                 numbers = event["totals"][seat], f"+{event['points'][seat]}", event["scores"][seat]
                 rows.append((self._names[seat], in_order(hand), *map(str, numbers)))
         self._terminal.say()

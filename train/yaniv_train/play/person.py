@@ -17,7 +17,7 @@ from yaniv_train.play.terminal import Leaving, Terminal
 from yaniv_train.play.wording import Names, faces, in_order, listed, typed
 
 _HELP = (
-    ("7h 7s", "throw these cards, in this order; you are then asked for the draw"),
+    ("7h 7s", "throw these cards, in this order; the draw is asked next"),
     ("7h 7s draw", "throw, and draw from the stock"),
     ("7h 7s take 5h", "throw, and take a card that is on offer"),
     ("call", "end the hand, claiming the lowest total"),
@@ -32,6 +32,7 @@ _NOTATION = (
     "Suits are c (♣), d (♦), h (♥) and s (♠), and a joker is jo. Leave suits out where only one "
     "card fits: 'k k' throws your two kings."
 )
+_SEE_MOVES = "(see 'moves')"
 _SYNONYMS = {"?": "help", "h": "help", "exit": "quit", "save": "quit", "score": "table"}
 _CALLS = ("call", "c", "yaniv", "dhumbal", "declare", "show")
 
@@ -68,6 +69,7 @@ class Person:
             line = self._terminal.ask(self._prompt(seat))
             try:
                 if not _obey(line, self._on_move) and (turn := self._read(line, seat)):
+                    self._terminal.say()
                     return seat.actions(turn)
             except YanivError as error:
                 self._refuse(error, line)
@@ -129,19 +131,20 @@ class Person:
     def _checked(self, turn: Turn) -> Turn:
         if objection := self._match.objection(turn.actions()):
             named = re.sub(r"seat (\d)", lambda seat: self._names[int(seat[1])], objection)
-            raise IllegalActionError(named)
+            # Here a run may come in any order.
+            raise IllegalActionError(named.replace("(a run is thrown in rising order)", _SEE_MOVES))
         return turn
 
     def _refuse(self, error: YanivError, line: str) -> None:
-        if not isinstance(error, IllegalActionError):
-            self._terminal.say(f"Sorry: {printable(error)}.", "yellow")
-            return
         words = [*self._on_move, "call", "draw", "back"]
         close = difflib.get_close_matches(line[:20].lower(), words, n=1, cutoff=0.7)
-        if close and close[0] not in line.lower():
-            self._terminal.say(f"Did you mean '{close[0]}'?", "yellow")
+        if not isinstance(error, IllegalActionError):
+            message = f"No hint: {printable(error)}."
+        elif close and close[0] not in line.lower():
+            message = f"Did you mean '{close[0]}'?"
         else:
-            self._terminal.say(f"No: {faces(str(error))}.", "yellow")
+            message = f"{faces(str(error))}."
+        self._terminal.say(message[0].upper() + message[1:], "yellow")
 
     def _help(self) -> None:
         self._terminal.columns(_HELP, "<*")

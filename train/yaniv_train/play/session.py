@@ -5,6 +5,7 @@ import shlex
 
 from yaniv_env.errors import printable
 from yaniv_env.files import FileError
+from yaniv_env.rules import Rules
 from yaniv_env.rules_text import describe
 from yaniv_train.play.match import Match
 from yaniv_train.play.narration import Narrator
@@ -41,10 +42,7 @@ class Session:
         match, say = self._match, self._terminal.say
         others = [self._names[seat] for seat in range(len(match.players)) if seat != match.seat]
         say(f"{describe(match.rules).splitlines()[0]}: you against {listed(others)}.", "bold")
-        say(
-            "Keep your hand's total low, and call when you think it is the lowest. Points are "
-            f"bad: with over {match.rules.highest_score} you are out."
-        )
+        say(_in_brief(match.rules))
         say("Type cards as 7h for 7♥. At any time: help, rules, hint or quit.")
 
     def _play(self) -> None:
@@ -85,3 +83,17 @@ class Session:
             words = ["play", *opponents_to_repeat(match.players), "--resume", path]
         self._terminal.say(f"\n{lead}")
         self._terminal.command(printable(shlex.join(["yaniv", *words])))
+
+
+def _in_brief(rules: Rules) -> str:
+    """Enough to start on, for someone who has never played this game."""
+    throws = ["a card", "a set of one rank", *["a run of one suit"] * rules.runs]
+    values = (
+        f"An ace counts {rules.ace_value}, a jack {rules.jack_value}, a queen {rules.queen_value}"
+        f", a king {rules.king_value}{f', a joker {rules.joker_value}' * bool(rules.jokers)}"
+    )
+    limit = f"{'' if rules.out_at_limit else 'over '}{rules.score_limit}"
+    return (
+        f"Throw {listed(throws, 'or')}, then draw one card. Call when you think that your total "
+        f"is the lowest. {values}. Points are bad: at {limit} you are out."
+    )
