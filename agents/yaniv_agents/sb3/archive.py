@@ -38,6 +38,9 @@ def read_archive(path: Path) -> Archive:
     data = read_bytes(path, MAX_BYTES)
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            # The tensors are zips too, so a file that is cut off may open as one of them.
+            if min((part.header_offset for part in archive.infolist()), default=0):
+                raise zipfile.BadZipFile
             if not {_SETTINGS, _WEIGHTS} <= set(archive.namelist()):
                 raise FileError(f"{path} holds no SB3 model: name a zip that model.save() wrote")
             settings = dict(json.loads(_unpack(archive, _SETTINGS, MAX_BYTES, path)))
