@@ -16,6 +16,7 @@ from yaniv_env.toml_text import check_version, locate, parse_toml, read_toml_tex
 FORMAT, VERSION = "yaniv-run", 1
 MAX_GAMES = 256
 DEFAULT_MINUTES = 2
+LIMITS = ("steps", "minutes")
 
 
 class ConfigError(YanivError):
@@ -99,8 +100,8 @@ class RunConfig(BaseModel):
         table = _plain_keys(parse_toml(file, text), file)
         check_version(locate(file, text.lower(), "version"), table.pop("version", VERSION), VERSION)
         refuse_code({key: table[key] for key in table.keys() - overrides.keys()}, file)
-        if overrides.keys() & {"steps", "minutes"}:
-            table = {key: table[key] for key in table.keys() - {"steps", "minutes"}}
+        if overrides.keys() & LIMITS:
+            table = {key: table[key] for key in table.keys() - LIMITS}
         fields = {**table, **overrides}
         if isinstance(table.get("set"), dict) and isinstance(overrides.get("set"), dict):
             fields["set"] = table["set"] | overrides["set"]

@@ -87,10 +87,9 @@ def read_tensors(
         raise FileError(f"{path} has a damaged header: {error}") from None
 
 
-def save_weights(path: PathLike, network: Network, header: Header, *, half: bool = False) -> None:
-    """Write or replace a weights file; with ``half``, in half the space."""
-    tensors = {name: each.half() if half else each for name, each in network.state_dict().items()}
-    write_tensors(path, tensors, FORMAT, VERSION, header)
+def save_weights(path: PathLike, network: Network, header: Header) -> None:
+    """Write or replace a weights file."""
+    write_tensors(path, network.state_dict(), FORMAT, VERSION, header)
 
 
 def load_weights(path: PathLike) -> tuple[Network, Header]:

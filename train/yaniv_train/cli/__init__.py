@@ -14,10 +14,11 @@ from yaniv_train.cli.options import INTERRUPTED, USERS_MISTAKE
 
 __all__ = ["main"]
 
-COMMANDS = ("train", "arena", "exploit", "thresholds", "replay", "rules", "bench")
+COMMANDS = ("train", "arena", "exploit", "thresholds", "advise", "play", "replay", "rules", "bench")
 
 
-def _app() -> typer.Typer:
+def application() -> typer.Typer:
+    """Every subcommand, under one name."""
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 
     @app.callback()
@@ -42,7 +43,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         with warnings.catch_warnings():
             warnings.showwarning = _warn
             line = shlex.join(["yaniv", *given])
-            status = _app()(given, prog_name="yaniv", standalone_mode=False, obj=line)
+            status = application()(given, prog_name="yaniv", standalone_mode=False, obj=line)
     except (YanivError, OSError) as error:
         return _fail(str(error))
     except typer.TyperException as error:

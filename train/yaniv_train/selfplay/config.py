@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from yaniv_train.config import ConfigError, RunConfig, Word, setting
+from yaniv_train.config import LIMITS, ConfigError, RunConfig, Word, setting
 
-_MAY_CHANGE = ("steps", "minutes", "baseline", "device", "workers", "checkpoint_seconds")
+_MAY_CHANGE = (*LIMITS, "baseline", "device", "workers", "checkpoint_seconds")
 
 
 class TrainConfig(RunConfig):
@@ -39,8 +39,8 @@ class TrainConfig(RunConfig):
     def resumed_with(self, changes: Mapping[str, Any]) -> Self:
         """These settings with ``changes``, which must leave it the same run."""
         fields = dict(self)
-        if changes.keys() & {"steps", "minutes"}:
-            fields |= {"steps": None, "minutes": None}
+        if changes.keys() & LIMITS:
+            fields |= dict.fromkeys(LIMITS)
         wanted = type(self)(**{**fields, **changes})
         for name, value in wanted:
             # Weights to start from decide the shape, whatever the settings say.

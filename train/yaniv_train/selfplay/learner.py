@@ -14,7 +14,7 @@ from yaniv_env import Engine, YanivError
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_train.selfplay.config import TrainConfig
-from yaniv_train.selfplay.head_start import give_head_start
+from yaniv_train.selfplay.head_start import spread_scores, spread_turns
 from yaniv_train.selfplay.optimizer import Optimizer
 from yaniv_train.selfplay.ppo import STATISTICS, Minibatch, Objective, with_targets
 from yaniv_train.selfplay.rollout import Tables
@@ -57,7 +57,10 @@ class Learner:
         seeds = table_seeds(self._seed, f"game {game} from {config.init}", config.tables)
         engine = Engine(rules, config.tables, episode=episode, seeds=seeds)
         if episode == "match":
-            give_head_start(engine, int(seeds[0]))
+            spread_scores(engine, int(seeds[0]))
+        # Games that take turns move on so slowly that their tables would stay in step.
+        if len(self._kinds) > GAMES_AT_ONCE:
+            spread_turns(engine, int(seeds[1]))
         opponents = [make_agent(spec, rules, self._seed) for spec in config.opponents]
         return Tables(engine, opponents, config.opponent_share, saved)
 

@@ -15,7 +15,7 @@ from yaniv_agents.network.weights import (
 )
 from yaniv_env.files import FileError, PathLike
 from yaniv_train.checkpoint import Checkpoint, Status
-from yaniv_train.config import ConfigError, refuse_code
+from yaniv_train.config import LIMITS, ConfigError, refuse_code
 from yaniv_train.course import Course
 from yaniv_train.monitor import Monitor, Yardstick
 from yaniv_train.result import Run
@@ -79,7 +79,11 @@ def resume(folder: PathLike, *, progress: bool = True, **settings: Any) -> Run:
         start = Checkpoint.load(file)
         saved = start.status.config
         refuse_code({name: saved[name] for name in saved.keys() - settings.keys()}, file)
-        start.status.config = TrainConfig(**saved).resumed_with(settings).model_dump(mode="json")
+        start.status.config = now = (
+            TrainConfig(**saved).resumed_with(settings).model_dump(mode="json")
+        )
+        if changed := [f"{name}={now[name]}" for name in LIMITS if now[name] != saved.get(name)]:
+            start.status.command += f"; from step {start.status.spent.steps}, {' '.join(changed)}"
         return start
 
     with Team() as team:

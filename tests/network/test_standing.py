@@ -1,0 +1,23 @@
+"""The reward for one hand of a match."""
+
+import numpy as np
+
+from yaniv_agents.standing import hand_rewards
+from yaniv_env import Rules
+
+
+def reward(before, after, places=(0, 0)):
+    arrays = (np.array([each]) for each in (before, after, (True, True), places))
+    return hand_rewards(Rules(), *arrays)[0]
+
+
+def test_at_the_start_it_is_close_to_the_margin_over_15():
+    assert np.allclose(reward((0, 0), (0, 15)), [1, -1], atol=0.05)
+
+
+def test_landing_on_an_exact_total_is_a_gain():
+    assert reward((90, 90), (50, 90))[0] > 0 > reward((90, 90), (101, 90))[0]
+
+
+def test_going_out_costs_more_than_the_same_points_earlier():
+    assert reward((195, 195), (203, 195), (2, 1))[0] < reward((0, 0), (8, 0))[0] < 0
