@@ -1,8 +1,12 @@
 PYTHON ?= python3
+SEED ?= 0
 BIN := .venv/bin
 INSTALLED := .venv/installed
+YANIV := $(BIN)/yaniv
+# Each demo has a folder of its own, so that none overwrites another.
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
-.PHONY: install test lint
+.PHONY: install demo lint test soak calibration dist-check champion strength reliability study
 
 install: $(INSTALLED)
 
@@ -12,10 +16,44 @@ $(INSTALLED): pyproject.toml constraints.txt
 		--editable '.[train,cluster,bench,dev]'
 	touch $@
 
+demo: install
+	$(YANIV) train --steps 2000000 --seed $(SEED) --out $(DEMO)
+	$(YANIV) arena $(DEMO) random greedy lookahead counter --schedule gauntlet --name trained \
+		--hands 20000 --seed $(SEED) --out $(DEMO)/arena
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo
 
 test: lint
-	$(BIN)/pytest --numprocesses 2
+	YANIV_QUICK=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --nbmake tests notebooks
+
+# The checks that are too slow for `make test`.
+soak: install
+	$(BIN)/python tests/soak.py --steps 5000000
+
+calibration: install
+	$(BIN)/python tests/calibration.py
+
+dist-check: install
+	$(BIN)/python tests/dist_check.py
+
+# What the package ships, and what the manual publishes.
+champion: install
+	$(YANIV) train --config train/champion/duel.toml --out runs/duel
+	$(YANIV) train --config train/champion/duel-match.toml --init runs/duel --out runs/duel-match
+	$(YANIV) train --config train/champion/duel-match.toml --init runs/duel --episode hand \
+		--out runs/duel-blind
+	$(YANIV) arena runs/duel-match runs/duel-blind --matches 10000
+	$(YANIV) train --config train/champion/general.toml --out runs/general
+
+strength: install
+	$(BIN)/python -m studies.strength
+
+reliability: install
+	$(BIN)/python -m studies.reliability
+
+study: install
+	$(BIN)/python -m studies.when_to_call

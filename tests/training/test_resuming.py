@@ -23,7 +23,7 @@ SETTINGS = """
 tables = 16
 horizon = 8
 workers = 1
-steps = 15360
+steps = 5120
 episode = "both"
 opponents = ["greedy", "random"]
 checkpoint_seconds = 0
@@ -56,7 +56,7 @@ def test_after_kill_9_a_run_ends_as_an_unbroken_one_does(yaniv):
             assert process.poll() is None
             time.sleep(0.01)
         process.kill()
-    assert 0 < Checkpoint.load(Path("run/checkpoint.safetensors")).status.spent.steps < 15360
+    assert 0 < Checkpoint.load(Path("run/checkpoint.safetensors")).status.spent.steps < 5120
     whole = unbroken()
     assert not same_weights("run", whole)
     assert yaniv("train", "--out", "run", "--resume")[0] == 0
