@@ -65,7 +65,7 @@ def test_mistakes_name_their_fix():
     with pytest.raises(YanivError, match="table of 2: give the policy policy_kwargs"):
         model_for(YanivVecEnv(4, players=3))
     for envs in (YanivVecEnv(4, call_limit=7), VecNormalize(YanivVecEnv(4))):
-        with pytest.raises(YanivError, match="policy_kwargs.*do not normalise"):
+        with pytest.raises(YanivError, match=r"policy_kwargs.*do not normalise"):
             model_for(envs).learn(16)
     envs = YanivVecEnv(4)
     with pytest.raises(YanivError, match="action_masks="):

@@ -147,7 +147,7 @@ def test_no_pickle_in_the_settings_runs():
 def test_no_pickle_in_the_weights_runs(monkeypatch):
     saved()
     change_tensors({"action_net.bias": Trap()})
-    with pytest.raises(AgentError, match="exec.*never runs code"):
+    with pytest.raises(AgentError, match=r"exec.*never runs code"):
         make_agent("model.zip")
     monkeypatch.setattr(archive.pickletools, "genops", lambda _: [])
     with pytest.raises(AgentError, match="damaged"):
