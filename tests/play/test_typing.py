@@ -1,5 +1,7 @@
 """What may be typed for a turn, and what is said when it cannot be played."""
 
+import io
+
 import pytest
 
 from yaniv_env.record import GameRecord
@@ -23,6 +25,7 @@ def my_turns():
         ("7h 7s|draw", "7h 7s draw 2c"),
         ("7s 7h|d", "7s 7h draw 2c"),
         ("7H,7S draw", "7h 7s draw 2c"),
+        ("7 7 d", "7h 7s draw 2c"),
         ("7h7s d", "7h 7s draw 2c"),
         ("77|stock", "7h 7s draw 2c"),
         ("7s 7|9c", "7s 7h take 9c"),
@@ -51,7 +54,7 @@ def test_a_turn_may_be_typed_in_many_ways(stacked, script, turn):
         ("7h 7s 9c", "You hold no 9♣ (to take it, add 'take' before '9c')."),
         ("q", "to leave, type 'quit'"),
         ("7 draw", "That could be '7h' or '7s'"),
-        ("5d jo 6d draw", "That could be 'jo 5d 6d' or '5d 6d jo'"),
+        ("5d jo 6d draw", "That could be '5d 6d jo' or 'jo 5d 6d'"),
         ("7h 4d", "7♥ 4♦ leads to no set or run"),
         ("4d 5d", "4♦ 5♦ is not yet a set or a run."),
         ("7h take Tc", "only its first or last card may be taken"),
@@ -76,6 +79,13 @@ def test_a_refused_move_says_why_and_changes_nothing(stacked, script, reason):
     assert reason in screen
     assert "\x1b" not in screen
     assert my_turns() == ["Th draw 2c"]
+
+
+def test_a_script_saved_on_windows_or_with_stray_bytes_plays(yaniv, lay_out, monkeypatch):
+    script = b"\xef\xbb\xbf7H 7S\r\n\xff\r\ndraw\r\n"
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(script), "utf-8"))
+    assert yaniv("play", *lay_out(HANDS, OFFER, stock="2c"))[0] == 0
+    assert my_turns() == ["7h 7s draw 2c"]
 
 
 def test_questions_are_answered_without_moving(stacked):

@@ -15,7 +15,7 @@ def command(
     opponents: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[AGENT]...",
+            metavar="AGENT",
             help="One for each other seat, or one for all; by default champion.",
         ),
     ] = None,

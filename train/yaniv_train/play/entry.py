@@ -1,7 +1,9 @@
 """Reading a turn as a person types it: loosely, but never guessing between two moves.
 
->>> split_line("Throw 10♥,10S then take the 5h")
+>>> split_line("Throw 10♥,10S then take the 5h", ["Th", "Ts"])
 ('10h 10s', 'take 5h')
+>>> split_line("7 d", ["7h"]), split_line("7 d", ["7d"])
+(('7', 'd'), ('7d', ''))
 """
 
 import re
@@ -17,17 +19,24 @@ from yaniv_train.play.wording import listed, typed
 
 _SUITS = str.maketrans("♣♦♥♠♧♢♡♤", "cdhs" * 2, "\ufe0e\ufe0f\ufeff\u200b")
 _FILLER = re.compile(r"\b(?:throw|discard|play|and|then|the|from|up)\b|[,;/+!.-]")
-# A lone letter ends a turn only after a suit: "7 d" is the seven of diamonds.
-_ENDING = re.compile(r"\b(?:draw|stock|deck|take|pick|pass|call)\b|(?<=[cdhso] )[dsp]$")
-_CARD = re.compile(r"\s*(joker|jo|🃏|(?:10|[a2-9tjqk])(?: ?[cdhs])?)")
+_SPACED = re.compile(r"(10|[a2-9tjqk]) ([cdhs])\b")
+_ENDING = re.compile(r"\b(?:draw|stock|deck|take|pick|pass|call)\b|(?<= )[dsp]$")
+_CARD = re.compile(r"\s*(joker|jo|🃏|(?:10|[a2-9tjqk])[cdhs]?)")
 _STOCK = re.compile(r"(?:(?:draw|take|pick) )?(?:stock|deck)|draw|d|s")
 _TAKE = re.compile(r"^(?:take|pick|draw|t)\b")
 
 
-def split_line(line: str) -> tuple[str, str]:
+def split_line(line: str, hand: Sequence[str]) -> tuple[str, str]:
     """The words that name the throw, and those that name the draw. Either may be empty."""
     text = unicodedata.normalize("NFKC", line).translate(_SUITS).lower()
     text = " ".join(_FILLER.sub(" ", text).split())
+
+    def closed_up(found: re.Match[str]) -> str:
+        card = found[1] + found[2]
+        return card if card_name(parse_card(card)) in hand else found[0]
+
+    # A lone "d" or "s" is a suit if that makes a card in the hand, and otherwise the draw.
+    text = _SPACED.sub(closed_up, text)
     cut = ending.start() if (ending := _ENDING.search(text)) else len(text)
     return text[:cut].strip(), text[cut:]
 
@@ -87,7 +96,7 @@ def _named(text: str) -> list[str]:
                 f"{brief(word, 20)} is not a card or a command: type cards such as '7h 7s', "
                 "or 'help'"
             )
-        word, done = found[1].replace(" ", "").replace("10", "t"), found.end()
+        word, done = found[1].replace("10", "t"), found.end()
         is_rank = word.upper() in RANKS and len(word) == 1
         named.append(rank_name(parse_rank(word)) if is_rank else card_name(parse_card(word)))
     return named

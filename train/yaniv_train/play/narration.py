@@ -70,7 +70,7 @@ class Narrator:
             yield f"{names.does(seat, 'call')}!{last_round}"
 
     def _showdown(self, event: Event) -> None:
-        rows = [("", "cards", "total", "points", "score")]
+        rows: list[tuple[str, ...]] = [("", "cards", "total", "points", "score")]
         step = 1 if self._rules.direction == "clockwise" else -1
         for offset in range(self._rules.players):
             seat = (self._names.me + step * offset) % self._rules.players

@@ -32,6 +32,7 @@ _NOTATION = (
     "Suits are c (♣), d (♦), h (♥) and s (♠), and a joker is jo. Leave suits out where only one "
     "card fits: 'k k' throws your two kings."
 )
+_MOST_LISTED = 30
 _SEE_MOVES = "(see 'moves')"
 _SYNONYMS = {"?": "help", "h": "help", "exit": "quit", "save": "quit", "score": "table"}
 _CALLS = ("call", "c", "yaniv", "dhumbal", "declare", "show")
@@ -94,7 +95,7 @@ class Person:
 
     def _read(self, line: str, seat: SeatView) -> Turn | None:
         """The legal turn that ``line`` completes, if it does."""
-        cards, ending = split_line(line)
+        cards, ending = split_line(line, seat.hand)
         whole = f"{cards} {ending}".strip()
         if not whole:
             return None
@@ -164,6 +165,8 @@ class Person:
         seat = self._match.seat_view()
         throws = {tuple(sorted(throw)): throw for throw in reversed(seat.throws)}.values()
         moves = [faces(throw) for throw in sorted(throws, key=seat.points, reverse=True)]
+        if len(moves) > _MOST_LISTED:
+            moves[_MOST_LISTED:] = [f"or {len(moves) - _MOST_LISTED} more"]
         choices = [f"throw {', '.join(moves)}" if moves else "pass", *["call"] * seat.can_call]
         self._terminal.say(f"You may {'; or '.join(choices)}.")
 

@@ -43,7 +43,7 @@ class Session:
         others = [self._names[seat] for seat in range(len(match.players)) if seat != match.seat]
         say(f"{describe(match.rules).splitlines()[0]}: you against {listed(others)}.", "bold")
         say(_in_brief(match.rules))
-        say("Type cards as 7h for 7♥. At any time: help, rules, hint or quit.")
+        say("Type 7h for the seven of hearts. You can also type help, rules, hint or quit.")
 
     def _play(self) -> None:
         match = self._match

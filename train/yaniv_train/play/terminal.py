@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import io
 import re
 import signal
 import sys
@@ -51,6 +52,8 @@ class Terminal:
     def __init__(self, console: Console) -> None:
         self._console = console
         self.interactive = sys.stdin is not None and sys.stdin.isatty()
+        if isinstance(sys.stdin, io.TextIOWrapper):
+            sys.stdin.reconfigure(errors="replace")
         if self.interactive:
             with contextlib.suppress(ImportError):
                 importlib.import_module("readline")  # It gives input() arrow keys and a history.
@@ -72,8 +75,9 @@ class Terminal:
         """An indented table. ``align`` has ``<`` or ``>`` for each column; ``*`` may wrap."""
         table = Table.grid(padding=(0, 2))
         for mark in align:
-            justify = "right" if mark == ">" else "left"
-            table.add_column(justify=justify, no_wrap=mark != "*", overflow="fold")
+            table.add_column(
+                justify="right" if mark == ">" else "left", no_wrap=mark != "*", overflow="fold"
+            )
         for number, row in enumerate(rows):
             table.add_row(*map(self._text, row), style="dim" if header and not number else None)
         self._console.print(Padding(table, (0, 0, 0, 2), expand=False), width=WIDTH)
@@ -86,8 +90,6 @@ class Terminal:
             line = input(prompt)
         except EOFError:
             raise Leaving from None
-        except UnicodeDecodeError:
-            line = "\N{REPLACEMENT CHARACTER}"
         line = "".join(each if each.isprintable() else " " for each in line).strip()
         if not self.interactive:
             self.say(line)

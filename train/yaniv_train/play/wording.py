@@ -16,14 +16,14 @@ from yaniv_env.errors import printable
 LONGEST_NAME = 22
 
 # Not in quotes, where a message shows what to type.
-_CARD = re.compile(r"(?<!')\b(?:[A2-9TJQK][cdhs]|Jo)\b(?!')")
+_CARD = re.compile(r"(?<!\w)'[^']*'|\b([A2-9TJQK][cdhs]|Jo)\b")
 _FACE = str.maketrans({"T": "10", "c": "♣", "d": "♦", "h": "♥", "s": "♠", "o": "oker"})
 
 
 def faces(cards: str | Iterable[str]) -> str:
     """Cards, or a message that names some, with suit symbols."""
     text = cards if isinstance(cards, str) else " ".join(cards)
-    return _CARD.sub(lambda card: card[0].translate(_FACE), text)
+    return _CARD.sub(lambda found: found[1].translate(_FACE) if found[1] else found[0], text)
 
 
 def in_order(cards: str | Iterable[str]) -> str:
