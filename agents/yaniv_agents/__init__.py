@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from yaniv_agents.advice import Advice, advise
     from yaniv_agents.calling.chart_result import CallChart
     from yaniv_agents.calling.charting import call_chart
     from yaniv_agents.calling.sweep import sweep_thresholds
@@ -13,9 +14,11 @@ if TYPE_CHECKING:
     from yaniv_env.specs import make_agent
 
 __all__ = [
+    "Advice",
     "ArenaResult",
     "CallChart",
     "ThresholdSweep",
+    "advise",
     "arena",
     "call_chart",
     "make_agent",
@@ -24,6 +27,8 @@ __all__ = [
 
 # Imported on first use, so that importing the package loads neither numba, pandas nor torch.
 _LAZY = {
+    "Advice": "yaniv_agents.advice",
+    "advise": "yaniv_agents.advice",
     "CallChart": "yaniv_agents.calling.chart_result",
     "ThresholdSweep": "yaniv_agents.calling.sweep_result",
     "call_chart": "yaniv_agents.calling.charting",

@@ -1,0 +1,105 @@
+"""Every whole turn's value, by the rollouts that ``search`` uses."""
+
+import numpy as np
+
+from yaniv_agents.advice.result import Holding, RankedTurn
+from yaniv_agents.evaluation.statistics import Estimate, Tally
+from yaniv_agents.network.model import Network
+from yaniv_agents.search.beliefs import believe
+from yaniv_agents.search.candidates import NO_ACTION, complete_turns
+from yaniv_agents.search.policy import preferences
+from yaniv_agents.search.rollouts import roll_out
+from yaniv_agents.search.worlds import draw_worlds
+from yaniv_env.agent import Actions, Masks
+from yaniv_env.engine.batch import Engine
+from yaniv_env.readable import SeatView, Turn
+from yaniv_env.seeds import derive_seed, table_seeds
+from yaniv_env.view import View
+
+_TURNS_A_ROUND = 16
+"""Shared out among the worlds of each past, so that a large table takes no longer."""
+_ROUNDS = 3
+_FINALISTS = 6
+_FIRST_TRIALS = 768
+"""Pairs of a turn and a past in the first pass, which picks the finalists."""
+
+
+class Ranking:
+    """The turns open in ``views``, which are one decision with different pasts."""
+
+    def __init__(self, network: Network, views: View, mask: Masks, seed: int) -> None:
+        self._network, self._views, self._mask = network, views[:], mask
+        self._views.key[:] = table_seeds(seed, "advice", len(views))
+        self._seat = SeatView(views, mask)
+        self._count = max(_TURNS_A_ROUND // (len(self._seat.opponents) + 1), 2)
+        beliefs = believe(network, self._views)
+        self.worlds: Engine = draw_worlds(
+            self._views, beliefs, self._count, derive_seed(seed, "advice")
+        )
+
+    def turns(self) -> list[RankedTurn]:
+        """Best first. The finalists come before the rest, which are tried in fewer worlds."""
+        turns, plans, favourite = self._options()
+        pasts = len(self._views)
+        few = min(max(_FIRST_TRIALS // len(turns), 4), pasts // 4)
+        values = np.full((len(turns), pasts), np.nan)
+        values[:, :few] = self._try(plans, 0, few)[0]
+        calls = [index for index, turn in enumerate(turns) if turn.draw == "call"]
+        leaders = np.argsort(-values[:, :few].mean(axis=1), kind="stable")[:_FINALISTS]
+        finalists = np.unique([*leaders, *calls, favourite])
+        values[finalists, few:], asaf = self._try(plans[finalists], few, pasts)
+        # The pasts that picked the finalists flatter them, so those are left out of their values.
+        best = values[finalists[values[finalists, few:].mean(axis=1).argmax()]]
+        ranked = []
+        for index, turn in enumerate(turns):
+            used = slice(few, None) if index in finalists else slice(few)
+            behind = Tally.of(best[used] - values[index, used]).mean()
+            value = Tally.of(values[index, used]).mean()
+            if index not in finalists:
+                middle, half = best[few:].mean() - behind.mean, value.half_width
+                value = Estimate(middle, middle - half, middle + half)
+            risk = float(asaf[np.searchsorted(finalists, index)]) if index in calls else None
+            worlds = len(best[used]) * self._count
+            ranked.append(RankedTurn(str(turn), value, behind, risk, index == favourite, worlds))
+        return sorted(ranked, key=lambda each: (-each.worlds, each.behind.mean))
+
+    def holdings(self) -> list[Holding]:
+        """What each opponent's cards add up to in the worlds."""
+        totals = self.worlds._tables["total"]
+        found = []
+        for opponent in self._seat.opponents:
+            own = totals[:, opponent.seat]
+            low, high = np.quantile(own, [0.1, 0.9], method="nearest")
+            found.append(Holding(opponent.cards, float(own.mean()), int(low), int(high)))
+        return found
+
+    def _options(self) -> tuple[list[Turn], Actions, int]:
+        """The turns that differ in effect, their actions, and which is the network's own."""
+        seat, pasts = self._seat, len(self._views)
+        first = preferences(self._network, self._views, np.repeat(self._mask, pasts, axis=0))[0]
+        tables = self.worlds.fork(np.arange(pasts) * self._count)
+        # An imagined past may change the network's mind, so it votes once for each.
+        own, votes = np.unique(
+            complete_turns(self._network, tables, first[:, 0]), axis=0, return_counts=True
+        )
+        preferred = sorted(action for action in own[votes.argmax()] if action != NO_ACTION)
+        turns = list({self._effect(turn): turn for turn in reversed(seat.turns)}.values())[::-1]
+        actions = [turn.actions()[len(seat.begun) :] for turn in turns]
+        plans = np.full((len(turns), max(map(len, actions))), NO_ACTION)
+        for plan, played in zip(plans, actions, strict=True):
+            plan[: len(played)] = played
+        return turns, plans, [sorted(played) for played in actions].index(preferred)
+
+    def _effect(self, turn: Turn) -> tuple[object, ...]:
+        """The order of a throw matters only for which cards the next player may take."""
+        pickup, cards = self._views.rules.pickup, turn.throw
+        is_set = len({card[0] for card in cards if card != "Jo"}) < 2
+        anywhere = pickup == "any" or (pickup == "run_ends" and is_set)
+        ends = () if anywhere else cards[-1:] if pickup == "last" else cards[:1] + cards[-1:]
+        return tuple(sorted(cards)), frozenset(ends), turn.draw
+
+    def _try(self, plans: Actions, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+        """Each plan's mean value in each of some pasts, and its share of failed calls in all."""
+        chosen = np.tile(np.arange(start * self._count, stop * self._count), (len(plans), 1))
+        values, asaf = roll_out(self._network, self.worlds, chosen, plans, _ROUNDS)
+        return values.reshape(len(plans), -1, self._count).mean(axis=2), asaf.mean(axis=1)

@@ -1,0 +1,117 @@
+"""From a typed-in table to the player's view of it, refusing one that cannot be."""
+
+from collections import Counter
+from typing import Any
+
+from yaniv_agents.advice.table import Table, refuse
+from yaniv_env.agent import Masks
+from yaniv_env.cards import JOKER_RANK, card_name, counted_cards, format_cards, rank_name
+from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.rulebook import rulebook
+from yaniv_env.errors import PositionError
+from yaniv_env.rules import Rules
+from yaniv_env.view import View
+
+
+def fit_rules(table: Table, rules: Rules, players: int | None) -> Rules:
+    """Rules with a seat for everyone. If they have more, those players are out of the match."""
+    playing = len(table.opponents) + 1
+    rules = rules.replace(players=max(playing, rules.players) if players is None else players)
+    if playing > rules.players:
+        refuse("players", f"{players} is too few for you and {playing - 1} more: leave it out")
+    if playing < rules.players and rules.first_out_ends_match:
+        refuse("opponents", f"this game has {rules.players} players to the end: list every other")
+    return rules
+
+
+def see(table: Table, rules: Rules, turn: int) -> tuple[View, Masks]:
+    """What the player knows at ``turn``, with no past. Any spare cards stand in for hidden ones."""
+    _check_players(table, rules)
+    _check_phase(table, rules)
+    spare = _spare_cards(table, rules)
+    step = 1 if rules.direction == "clockwise" else -1
+    hands: list[str | None] = [format_cards(table.hand)] + [None] * (rules.players - 1)
+    known = [format_cards(table.shown)] + [""] * (rules.players - 1)
+    scores = [rules.highest_score + 1] * rules.players
+    for offset, score in enumerate(table.scores or [0] * (len(table.opponents) + 1)):
+        scores[offset * step] = score
+    for offset, opponent in enumerate(table.opponents, 1):
+        seen = opponent.known or []
+        hidden = [spare.pop() for _ in range(opponent.cards - len(seen))]
+        hands[offset * step], known[offset * step] = format_cards(seen + hidden), format_cards(seen)
+    position: dict[str, Any] = {
+        "hands": hands,
+        "known": known,
+        "scores": scores,
+        "turn": turn,
+        "offer": format_cards(table.offer),
+        "pile": format_cards(table.pile or []),
+        "phase": "end_call" if table.end_call else "turn",
+        "caller": None if table.caller is None else table.caller * step % rules.players,
+        **({} if table.wild_rank is None else {"wild_rank": rank_name(table.wild_rank)}),
+        **({"offer_by": 0} if table.own_offer else {}),
+    }
+    engine = Engine(rules)
+    try:
+        engine.set_position(position)
+    except PositionError as error:
+        raise PositionError(str(error).removeprefix("position: ")) from None
+    return engine.view(), engine.action_mask()
+
+
+def _check_players(table: Table, rules: Rules) -> None:
+    counts = {"hand": len(table.hand)}
+    for number, (cards, known) in enumerate(table.opponents, 1):
+        counts[f"opponent {number}"] = cards
+        if known and len(known) > cards:
+            refuse(
+                f"opponent {number}", f"{format_cards(known)} is more than the {cards} they hold"
+            )
+    for key, count in counts.items():
+        if count > rules.hand_size and not rules.sevens:
+            refuse(key, f"{count} cards, but these rules deal {rules.hand_size} (hand_size)")
+        if count == 0 and not rules.matching_waives_draw:
+            refuse(key, "no cards, but under these rules every throw is followed by a draw")
+    if missing := Counter(table.shown) - Counter(table.hand):
+        refuse("shown", f"{format_cards(missing)} is not in your hand")
+    if table.scores is not None:
+        if len(table.scores) != len(counts):
+            refuse("scores", f"give {len(counts)}, yours and then each opponent's")
+        if (highest := max(table.scores)) > rules.highest_score:
+            refuse("scores", f"a player on {highest} is out of the match: leave them out")
+
+
+def _check_phase(table: Table, rules: Rules) -> None:
+    if not table.offer and (rules.turn_up or table.turn or table.end_call or table.caller):
+        refuse("offer", "give the last throw, or on the first turn the card turned up")
+    if table.wild_rank == JOKER_RANK and not rules.jokers:
+        refuse("wild_rank", "this pack has no jokers: give the rank of the card turned up")
+    if table.caller is not None and not 1 <= table.caller <= len(table.opponents):
+        refuse("caller", f"give an opponent's number, from 1 to {len(table.opponents)}")
+    if table.caller is not None and not table.hand:
+        refuse("hand", "a player with no cards has no turn in the last round")
+    if table.end_call and (not rules.end_call or table.caller is not None):
+        refuse("end_call", "there is no end-of-turn call under these rules, or in a last round")
+    if table.own_offer and table.caller is None and not table.end_call:
+        refuse("own_offer", "your own throw is still on offer only after a call: name the caller")
+
+
+def _spare_cards(table: Table, rules: Rules) -> list[int]:
+    pack = rulebook(rules)[0].copies
+    left = pack.copy()
+    named = {"hand": table.hand, "offer": table.offer}
+    named |= {f"opponent {n}": each.known or [] for n, each in enumerate(table.opponents, 1)}
+    named["pile"] = table.pile or []
+    for key, cards in named.items():
+        for card in cards:
+            left[card] -= 1
+            if left[card] < 0:
+                places = ", ".join(place for place, each in named.items() if card in each)
+                name = card_name(card)
+                refuse(
+                    key, f"one {name} too many (named in: {places}): the pack holds {pack[card]}"
+                )
+    hidden = sum(each.cards - len(each.known or []) for each in table.opponents)
+    if hidden > left.sum():
+        refuse("opponents", f"they hide {hidden} cards, but only {left.sum()} are not named")
+    return counted_cards(left)

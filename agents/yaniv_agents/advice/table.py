@@ -1,0 +1,105 @@
+"""The keys of a table as one player knows it, and the file that holds them."""
+
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, NoReturn
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
+
+from yaniv_env.cards import parse_cards, parse_rank
+from yaniv_env.errors import PositionError, brief
+from yaniv_env.forms import Number, explain, plain_keys, word
+from yaniv_env.position.schema import Cards
+from yaniv_env.rules import MAX_PLAYERS
+from yaniv_env.toml_text import check_version, parse_toml, read_toml_text
+
+TableLike = Mapping[str, Any] | str | os.PathLike[str]
+"""A mapping, or the path of a TOML file that holds one."""
+
+VERSION = 1
+
+_OPPONENT = re.compile(r"(\d{1,3})(?:\.0)?(?:\s*:\s*(.*))?", re.DOTALL)
+
+
+class Opponent(NamedTuple):
+    """How many cards a player holds, and those seen going into the hand; None if not noted."""
+
+    cards: int
+    known: list[int] | None
+
+
+def _opponent(value: Any) -> Opponent:
+    found = _OPPONENT.fullmatch(word(str(value)))
+    if found is None:
+        raise ValueError(
+            f"{brief(value)} is not an opponent: write how many cards they hold, as in 3, and "
+            "after a colon any that you saw them take, as in '3: Kd 4h'"
+        )
+    known = None if found[2] is None else parse_cards("" if found[2] == "none" else found[2])
+    return Opponent(int(found[1]), known)
+
+
+def _listed(value: Any) -> Any:
+    """One entry needs no brackets."""
+    return [value] if isinstance(value, str | int | float) else value
+
+
+def _number(value: Any) -> Any:
+    return int(value) if isinstance(value, str) and re.fullmatch(r"\s*\d{1,9}\s*", value) else value
+
+
+def _numbers(value: Any) -> Any:
+    return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+
+
+_Number = Annotated[Number, BeforeValidator(_number)]
+
+
+class Table(BaseModel):
+    """A table with its cards read. None stands for what the player did not say."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    hand: Cards
+    offer: Cards = []
+    opponents: Annotated[
+        list[Annotated[Opponent, PlainValidator(_opponent)]],
+        Field(min_length=1, max_length=MAX_PLAYERS - 1),
+        BeforeValidator(_listed),
+    ]
+    turn: _Number | None = None
+    scores: Annotated[list[_Number], BeforeValidator(_numbers)] | None = None
+    pile: Cards | None = None
+    shown: Cards = []
+    wild_rank: Annotated[int, BeforeValidator(parse_rank)] | None = None
+    caller: _Number | None = None
+    end_call: bool = False
+    own_offer: bool = False
+
+
+def refuse(key: str, reason: str) -> NoReturn:
+    """Raise the error for one key of a table."""
+    raise PositionError(f"{key}: {reason}")
+
+
+def read_table(source: TableLike, changes: Mapping[str, Any]) -> Table:
+    """Check the form of a table, and name the key at fault. ``changes`` win over the source."""
+    data: Any = source
+    where = ""
+    if isinstance(source, str | os.PathLike):
+        path = Path(source)
+        # Every key and value is the same in any letter case, and TOML wants `true`.
+        data, where = parse_toml(path, read_toml_text(path).lower()), f"{path}: "
+    if not isinstance(data, Mapping):
+        raise PositionError(f"a table is a mapping with 'hand' and 'opponents', not {brief(data)}")
+    try:
+        keys = {re.sub(r"[\s-]+", "_", str(key)): item for key, item in plain_keys(data).items()}
+    except ValueError as error:
+        raise PositionError(f"{where}{error}") from None
+    check_version(where.removesuffix(": ") or "table", keys.pop("version", VERSION), VERSION)
+    try:
+        return Table.model_validate(keys | dict(changes))
+    except ValidationError as error:
+        raise PositionError(f"{where}{explain(error, Table, Table)}") from None
