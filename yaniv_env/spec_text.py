@@ -36,6 +36,11 @@ def split_spec(spec: str) -> tuple[str, dict[str, str]]:
     return spec[:cut].strip(), options
 
 
+def names_code(spec: str) -> bool:
+    """Whether a spec has ``py:`` anywhere, an option included. A file must not supply one."""
+    return re.search(r"\bpy\s*:", spec, re.IGNORECASE) is not None
+
+
 def exists(path: str) -> bool:
     """Unlike ``Path.exists``, this answers False for text that could not be a path."""
     return os.path.exists(os.path.expanduser(path.strip()))  # noqa: PTH110, PTH111

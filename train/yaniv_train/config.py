@@ -11,6 +11,7 @@ from yaniv_agents.network.shape import Shape
 from yaniv_env.errors import RulesError, YanivError, brief, suggest
 from yaniv_env.files import FileError, PathLike
 from yaniv_env.rules import MAX_PLAYERS, Rules, resolve_rules
+from yaniv_env.spec_text import names_code
 from yaniv_env.toml_text import check_version, locate, parse_toml, read_toml_text
 
 FORMAT, VERSION = "yaniv-run", 1
@@ -128,7 +129,7 @@ def refuse_code(fields: Mapping[str, Any], source: PathLike) -> None:
     """A file must never make us import code, so ``py:`` agents come from arguments alone."""
     for name, flag in (("opponents", "--opponent"), ("baseline", "--baseline")):
         for spec in _listed(fields.get(name)):
-            if isinstance(spec, str) and re.match(r"\s*py\s*:", spec, re.IGNORECASE):
+            if isinstance(spec, str) and names_code(spec):
                 raise FileError(
                     f"{source} names the agent {brief(spec)}, and a file never runs code: "
                     f"give the {name} as arguments ({flag})"

@@ -29,7 +29,7 @@ def command(
     ] = None,
     settings: options.Settings = None,
     episode: Annotated[
-        str | None, option("--episode", "KIND", "hand, match to play for the score, or both [hand].")
+        str | None, option("--episode", "KIND", "hand, match (for the score) or both [hand].")
     ] = None,
     algo: Annotated[
         str, option("--algo", "NAME", "self-play, or Stable-Baselines3's maskable-ppo.")

@@ -1,6 +1,5 @@
 """Who sits where. A record names the person's seat ``human``, and the others by their specs."""
 
-import re
 from collections.abc import Sequence
 
 from yaniv_env.agent import Agent
@@ -9,12 +8,10 @@ from yaniv_env.files import PathLike
 from yaniv_env.record import GameRecord
 from yaniv_env.rules import Rules
 from yaniv_env.seeds import derive_seed
+from yaniv_env.spec_text import names_code
 from yaniv_env.specs import make_agent
 
 HUMAN = "human"
-
-# Anywhere in a spec, since an option may itself name an agent.
-_CODE = re.compile(r"\bpy\s*:", re.IGNORECASE)
 
 
 def seat_players(opponents: Sequence[str], players: int, seat: int = 0) -> list[str]:
@@ -43,7 +40,7 @@ def reseat_players(record: GameRecord, opponents: Sequence[str], source: PathLik
     if opponents:
         return seat_players(opponents, len(players), players.index(HUMAN))
     for spec in players:
-        if _CODE.search(spec):
+        if names_code(spec):
             raise AgentError(
                 f"{source} names the agent {brief(spec)}, and a file never runs code: "
                 "name the opponents again, as in `yaniv play AGENT --resume FILE`"
@@ -53,7 +50,7 @@ def reseat_players(record: GameRecord, opponents: Sequence[str], source: PathLik
 
 def opponents_to_repeat(players: Sequence[str]) -> list[str]:
     """The arguments that resuming needs: none, unless an opponent is code."""
-    return [spec for spec in players if spec != HUMAN] if any(map(_CODE.search, players)) else []
+    return [spec for spec in players if spec != HUMAN] if any(map(names_code, players)) else []
 
 
 def seat_agents(players: Sequence[str], rules: Rules, seed: int) -> dict[int, Agent]:

@@ -17,8 +17,8 @@ def spread_scores(engine: Engine, seed: int) -> None:
     scores = random.normal(typical, np.sqrt(VARIANCE * typical), (len(engine), rules.players))
     # Reflected at both ends, where clipping would pile scores up.
     scores = np.abs(rules.highest_score - np.abs(rules.highest_score - np.abs(scores)))
-    for table, row in enumerate(np.minimum(scores, rules.highest_score).astype(int).tolist()):
-        engine.set_position(engine.position(table) | {"scores": row}, table)
+    # A position for each table would take minutes, and nothing in a fresh deal rests on scores.
+    engine._tables["score"][:, : rules.players] = np.minimum(scores, rules.highest_score)
 
 
 def spread_turns(engine: Engine, seed: int) -> None:
