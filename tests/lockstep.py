@@ -10,7 +10,7 @@ import numpy as np
 from games import play
 from reference import DRAW, JOKER, PASS, Reference, pack, rank
 
-from yaniv_env import Engine
+from yaniv_env import Engine, StepResult
 from yaniv_env.cards import card_name, rank_name
 from yaniv_env.engine.state import RECENT
 from yaniv_env.layout import SEAT_FIELDS, TABLE_FIELDS
@@ -18,6 +18,7 @@ from yaniv_env.layout import SEAT_FIELDS, TABLE_FIELDS
 NAMES = [card_name(card) for card in range(53)]
 IDS = {name: card for card, name in enumerate(NAMES)}
 VIEW_FIELDS = [field.name for field in (*TABLE_FIELDS, *SEAT_FIELDS)]
+RESULT_FIELDS = [name for name in dir(StepResult) if not name.startswith("_")]
 
 
 def read(text):
@@ -155,9 +156,14 @@ def agree(expected, found):
 
 
 class Lockstep:
-    """Plays some tables on both models. ``events`` counts the rare things that happened."""
+    """Plays some tables on both models. ``events`` counts the rare things that happened.
 
-    def __init__(self, rules, tables=8, seed=0, episode="match", reward=None):
+    Masks, hands, draws and scores are compared at every step. The whole position is at each deal
+    and reshuffle, and with a view at ``every`` step.
+    """
+
+    def __init__(self, rules, tables=8, seed=0, episode="match", reward=None, every=1):
+        self.every = every
         self.engine = Engine(rules, tables, seed, episode, reward, auto_reset=False)
         self.seed, self.reward = seed, reward
         self.pack = pack(rules)
@@ -177,13 +183,19 @@ class Lockstep:
 
     def run(self, steps, driver):
         """Play at least ``steps`` actions in all, and return the events so far."""
-        self.compare_choices(0)
+        self.compare_masks()
+        self.compare_views(0)
         rounds = play(self.engine, -(-steps // len(self.games)), self.seed, driver)
         self.seed += 1
         for number, (tables, actions, result) in enumerate(rounds):
-            for table in tables.tolist():
-                self.follow(table, int(actions[table]), result)
-            self.compare_choices(number)
+            whole = number % self.every == 0
+            results = {name: getattr(result, name).tolist() for name in RESULT_FIELDS}
+            for table, action in zip(tables.tolist(), actions.tolist(), strict=True):
+                self.follow(table, action, results, whole)
+            self.compare_hands()
+            self.compare_masks()
+            if whole:
+                self.compare_views(number // self.every)
             for table in np.flatnonzero(result.done).tolist():
                 self.engine.reset(table)
                 self.games[table] = self.new_game(table)
@@ -191,33 +203,46 @@ class Lockstep:
             self.events["steps"] += len(tables)
         return self.events
 
-    def follow(self, table, action, result):
-        game, position = self.games[table], self.engine.position(table)
-        drawn = self.engine.drawn(table)
-        dealt_again = result.hand_over[table] and not result.done[table]
+    def follow(self, table, action, results, whole):
+        game, drawn = self.games[table], self.engine.drawn(table)
+        hand_over = results["hand_over"][table]
+        dealt_again = hand_over and not results["done"][table]
+        reshuffled = len(drawn) > len(game.stock) or not game.stock
+        position = self.engine.position(table) if whole or hand_over or reshuffled else None
+        stock = None if dealt_again or position is None else read(position["stock"])
         seat, turn = game.to_move, game.turn
-        game.step(action, game.oracle(drawn, None if dealt_again else read(position["stock"])))
+        game.step(action, game.oracle(drawn, stock))
 
         assert drawn == [card for _, card in game.drawn], "other cards were drawn"
-        agree(expected_result(game, seat, turn), lambda name: getattr(result, name)[table].tolist())
-        for paid, due in zip(result.rewards[table].tolist(), game.rewards, strict=True):
-            assert abs(paid - due) < 1e-9, f"rewards: {result.rewards[table]}, not {game.rewards}"
-        assert game.all_cards() == self.pack, "cards are not conserved"
+        agree(expected_result(game, seat, turn), lambda name: results[name][table])
+        for paid, due in zip(results["rewards"][table], game.rewards, strict=True):
+            assert abs(paid - due) < 1e-9, f"rewards: {paid}, not {game.rewards}"
         players = len(game.dealt_in)
         assert game.turn < (game.rules.max_turns + 1) * players, "the hand does not end"
-        if dealt_again:
-            self.deal(game, position)
-        agree(expected_position(game), position.get)
+        if position is not None:
+            assert game.all_cards() == self.pack, "cards are not conserved"
+            if dealt_again:
+                self.deal(game, position)
+            agree(expected_position(game), position.get)
 
-    def compare_choices(self, number):
-        """Every mask, and at each table one seat's view: a different seat every step."""
-        viewers = (np.arange(len(self.games)) + number) % self.engine.rules.players
-        view, masks = self.engine.view(seat=viewers), self.engine.action_mask()
-        fields = {name: getattr(view, name).tolist() for name in VIEW_FIELDS}
-        for table, game in enumerate(self.games):
-            legal = np.flatnonzero(masks[table]).tolist()
+    def compare_hands(self):
+        hands = [hand for game in self.games for hand in game.hands]
+        places = [53 * number + card for number, hand in enumerate(hands) for card in hand]
+        expected = np.bincount(np.array(places, int), minlength=53 * len(hands))
+        assert np.array_equal(self.engine.hands().ravel(), expected), "other cards are held"
+
+    def compare_masks(self):
+        for game, mask in zip(self.games, self.engine.action_mask(), strict=True):
+            legal = mask.nonzero()[0].tolist()
             assert legal or game.over, "the seat to move has no legal action"
             agree({"legal actions": sorted(game.legal_actions())}, {"legal actions": legal}.get)
+
+    def compare_views(self, number):
+        """At each table one seat's view: a different seat every time."""
+        viewers = (np.arange(len(self.games)) + number) % self.engine.rules.players
+        view = self.engine.view(seat=viewers)
+        fields = {name: getattr(view, name).tolist() for name in VIEW_FIELDS}
+        for table, game in enumerate(self.games):
             expected = expected_view(game, int(viewers[table]), len(fields["offer_order"][0]))
             assert len(expected) == len(fields) - 1, "the View has a field that is not checked"
             agree(expected, lambda name, table=table: fields[name][table])

@@ -73,7 +73,7 @@ def runs_from(suit_cards, jokers, ace):
     return runs
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def plays(rules, hand):
     """A sorted hand's plays: singles and sets, which go down in any order, and runs."""
     jokers = tuple(card for card in hand if card == JOKER)

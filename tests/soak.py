@@ -3,7 +3,8 @@
     python tests/soak.py --steps 5000000 --seed 0
 
 Half of the steps play a preset at its smallest table, 4 or 8 players, and half a random mix of
-options. It fails at the first difference, or if a rare event never happened.
+options. It fails at the first difference, or if a rare event never happened. Masks, hands, draws
+and scores are compared at every step, and whole positions and views at every 23rd.
 """
 
 import argparse
@@ -24,8 +25,10 @@ RARE_EVENTS = (
     *("reshuffle", "empty stock", "exact 100", "exact 200", "several out", "all out"),
     *("dealer out", "empty hand", "tied asaf", "big hand", "spy", "stall"),
 )
-ROUND_STEPS = 20_000
+ROUND_STEPS = 80_000
 MIXES = 10
+TABLES = 16
+WHOLE_EVERY = 23
 DRIVERS = [at_random, carelessly, shedding, baseline("greedy"), baseline("counter")]
 
 
@@ -33,7 +36,8 @@ def check(name, rules, steps, chance, episode="match"):
     driver = chance.choice(DRIVERS)
     reward = chance.choice([None, "margin", "points", "place"])
     try:
-        return Lockstep(rules, 2, chance.getrandbits(32), episode, reward).run(steps, driver)
+        seed = chance.getrandbits(32)
+        return Lockstep(rules, TABLES, seed, episode, reward, WHOLE_EVERY).run(steps, driver)
     except Exception as error:
         error.add_note(f"in {name}, with {rules!r}")
         raise
