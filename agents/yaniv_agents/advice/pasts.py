@@ -106,13 +106,15 @@ def _own_distance(pool: View, view: View) -> Array:
     distance: Array = (
         np.abs(pool.cards[:, 0] - view.cards[0, 0]) + np.abs(pool.total - view.total) / 8
     )
-    return distance + _MUST_MATCH * (pool.end_call != view.end_call)
+    distance += _MUST_MATCH * (pool.end_call != view.end_call)
+    return distance
 
 
 def _offer_distance(pool: View, view: View) -> Array:
     dearness = [_points(each, each.offer) / np.maximum(each.offer_size, 1) for each in (pool, view)]
     distance: Array = np.abs(dearness[0] - dearness[1]) / 4
-    return distance + np.abs(pool.offer_size - view.offer_size) / 2
+    distance += np.abs(pool.offer_size - view.offer_size) / 2
+    return distance
 
 
 def _distance(pool: View, view: View, offset: int, noted: bool) -> Array:

@@ -93,7 +93,9 @@ class SearchAgent:
         return roll_out(self.network, worlds, chosen, candidates.plans, self.depth).values
 
 
-def _believed_gain(gaps: Floats, sums: Floats, squares: Floats, seen: int) -> tuple[Floats, Floats]:
+def _believed_gain(
+    gaps: np.ndarray, sums: Floats, squares: Floats, seen: int
+) -> tuple[Floats, Floats]:
     """The mean and standard error of each gain, from the policy's opinion and the rollouts."""
     noise = (squares - sums**2 / seen + _LEAST_SPREAD**2) / seen**2
     trust = _DOUBT**2 / (_DOUBT**2 + noise)

@@ -25,7 +25,7 @@ class Candidates(NamedTuple):
 
     def take(self, chosen: Indices) -> "Candidates":
         """Some of them."""
-        return Candidates(*(field[chosen] for field in self))
+        return Candidates(self.rows[chosen], self.plans[chosen], self.gaps[chosen])
 
 
 def complete_turns(network: Network, engine: Engine, actions: Actions) -> Actions:

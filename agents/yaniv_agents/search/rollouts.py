@@ -88,8 +88,8 @@ class _Rollout:
     def _rewards(self, result: StepResult, ended: Indices, rows: Indices) -> Floats:
         """As in training. A view does not tell the first hand of a match from a lone hand."""
         rewards, before = result.rewards[ended], self.scores[rows]
-        if (scored := before.any(axis=1)).any():
+        if before.any():
             after = result.scores[ended], result.dealt_in[ended], result.places[ended]
             standing = hand_rewards(self.engine.rules, before, *after) / POINTS
-            rewards = np.where(scored[:, None], standing, rewards)
+            rewards = np.where(before.any(axis=1, keepdims=True), standing, rewards)
         return rewards[np.arange(len(rows)), self.seats[rows]]
