@@ -5,7 +5,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from yaniv_env.engine.kernels import Indices
+from yaniv_env.engine.kernels import Indices, rises_within
 from yaniv_env.errors import ActionTypeError, IllegalActionError, YanivError, brief, suggest
 
 _INT64 = np.dtype(np.int64)
@@ -22,6 +22,8 @@ def _integers(values: Any) -> Indices | None:
     """A flat, writable ``int64`` array, which is the one type that kernels are compiled for."""
     if type(values) is np.ndarray and values.dtype is _INT64 and values.flags.carray:
         return values if values.ndim == 1 else values.reshape(1) if values.ndim == 0 else None
+    if type(values) is np.int64 or (type(values) is int and values.bit_length() < 64):
+        return np.array([values], _INT64)
     try:
         array = np.atleast_1d(values)
     except (TypeError, ValueError):
@@ -59,6 +61,8 @@ def check_numbers(name: str, values: ArrayLike, count: int, bound: int) -> Indic
 def check_rows(tables: ArrayLike, count: int, *, distinct: bool) -> Indices:
     """Table numbers, from numbers or from one flag for each of ``count`` tables."""
     array = _integers(tables)
+    if array is not None and rises_within(array, count):
+        return array
     if array is None and np.shape(tables) == (count,) and np.asarray(tables).dtype == np.bool_:
         return np.flatnonzero(tables)
     if array is None or not _within(array, count):
@@ -66,7 +70,7 @@ def check_rows(tables: ArrayLike, count: int, *, distinct: bool) -> Indices:
             f"tables must be numbers from 0 to {count - 1}, or a flag for each table, "
             f"not {brief(tables)}"
         )
-    if distinct and not (array[1:] > array[:-1]).all() and len(np.unique(array)) < len(array):
+    if distinct and len(np.unique(array)) < len(array):
         raise YanivError("a table is named twice: name each one once")
     return array
 

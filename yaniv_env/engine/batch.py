@@ -14,9 +14,15 @@ from yaniv_env.engine.explain import explain
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode, Reward, rulebook
-from yaniv_env.engine.state import LEGAL, MAX_DRAWS, OUTCOME, OVER, TABLE
+from yaniv_env.engine.state import LEGAL, MAX_DRAWS, OUTCOME, OVER, empty_tables
 from yaniv_env.errors import IllegalActionError, whole_number
-from yaniv_env.layout import VIEW_SEAT, VIEW_TABLE, observation_high
+from yaniv_env.layout import (
+    VIEW_SEAT,
+    VIEW_TABLE,
+    observation_high,
+    observation_scale,
+    rule_features,
+)
 from yaniv_env.position import PositionLike, build_table, describe_table
 from yaniv_env.rules import MAX_DECKS, MAX_JOKERS, MAX_PACK, RulesLike, resolve_rules
 from yaniv_env.seeds import table_seeds
@@ -66,7 +72,9 @@ class Engine:
         self.auto_reset = bool(auto_reset)
         count = whole_number("tables", tables, 1, MAX_TABLES)
         self._book = rulebook(self.rules, self.episode, self.reward)
-        self._hold(np.zeros(count, TABLE), np.zeros(count, LEGAL))
+        self._scale = observation_scale(self.rules.players)
+        self._rule_features = rule_features(self.rules)
+        self._hold(empty_tables(count), np.zeros(count, LEGAL))
         self.reset(seeds=table_seeds(seed, "engine", count) if seeds is None else seeds)
 
     def _hold(self, tables: NDArray[Any], legal: NDArray[Any]) -> None:
@@ -75,6 +83,11 @@ class Engine:
 
     def _rows(self, tables: ArrayLike | None, *, distinct: bool = False) -> Indices:
         return self._all if tables is None else check_rows(tables, len(self), distinct=distinct)
+
+    def _viewers(self, seat: ArrayLike | None, rows: Indices) -> Indices:
+        if seat is None:
+            return viewing.TO_MOVE
+        return check_numbers("seat", seat, len(rows), self.rules.players)
 
     def _row(self, table: int) -> int:
         return whole_number("table", table, 0, len(self) - 1)
@@ -129,18 +142,14 @@ class Engine:
     def action_mask(self, tables: ArrayLike | None = None) -> NDArray[np.bool_]:
         """The legal actions of the seat to move: ``(tables, 109)``."""
         rows = self._rows(tables)
-        masks = np.zeros((len(rows), ACTIONS), np.bool_)
+        masks = np.empty((len(rows), ACTIONS), np.bool_)
         kernels.fill_masks(self._legal, rows, masks)
         return masks
 
     def view(self, tables: ArrayLike | None = None, seat: ArrayLike | None = None) -> View:
         """What ``seat`` (one for all tables, or one each) knows; by default the seat to move."""
         rows = self._rows(tables)
-        players = self.rules.players
-        if seat is None:
-            viewers = np.full(len(rows), viewing.TO_MOVE, np.int64)
-        else:
-            viewers = check_numbers("seat", seat, len(rows), players)
+        players, viewers = self.rules.players, self._viewers(seat, rows)
         views, seats = np.zeros(len(rows), VIEW_TABLE), np.zeros((len(rows), players), VIEW_SEAT)
         viewing.fill_views(self._book, self._tables, rows, viewers, views, seats)
         return View(self.rules, views, seats)
@@ -149,7 +158,13 @@ class Engine:
         self, tables: ArrayLike | None = None, seat: ArrayLike | None = None
     ) -> NDArray[np.float32]:
         """``view`` as observation vectors."""
-        return self.view(tables, seat).observation()
+        rows = self._rows(tables)
+        viewers = self._viewers(seat, rows)
+        observations = np.empty((len(rows), len(self._scale)), np.float32)
+        viewing.observe(
+            self._book, self._tables, rows, viewers, self._scale, self._rule_features, observations
+        )
+        return observations
 
     def hands(self, tables: ArrayLike | None = None) -> NDArray[np.int8]:
         """Hidden truth: every hand by seat, as ``(tables, players, 53)`` counts."""

@@ -67,9 +67,14 @@ def below(random: int, bound: int) -> int:
 @inline
 def nth_bit(bits: int, n: int) -> int:
     """The position of the set bit that has ``n`` set bits below it."""
-    for _ in range(n):
-        bits &= bits - 1
-    return lowest(bits)
+    position = 0
+    for level in range(6):  # A binary search, since a loop of n rounds is seldom predicted.
+        width = 32 >> level
+        lower = count_bits((bits >> position) & (bit(width) - 1))
+        skip = int(n >= lower)
+        position += width * skip
+        n -= lower * skip
+    return position
 
 
 def _trailing_zeros(typing: Any, bits: Any) -> Any:

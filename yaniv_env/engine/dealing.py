@@ -3,6 +3,7 @@
 from yaniv_env.cards import CARDS, NO_CARD
 from yaniv_env.engine.bits import RANK_OF, below, bit, has, mix
 from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.lanes import clear, copy
 from yaniv_env.engine.seats import give, next_active
 from yaniv_env.engine.state import NO_RANK, NOBODY, TURN
 
@@ -84,12 +85,10 @@ def set_keys(table: Record) -> None:
 def _clear(rules: Record, table: Record) -> None:
     for seat in range(rules.players):
         table.held[seat] = table.cards[seat] = table.total[seat] = 0
-        for card in range(CARDS):
-            table.hand[seat, card] = table.thrown[seat, card] = 0
-        for age in range(table.endings.shape[1]):
-            table.endings[seat, age] = 0
-    for card in range(CARDS):
-        table.pile[card] = 0
+        clear(table.hand[seat])
+        clear(table.thrown[seat])
+        clear(table.endings[seat])
+    clear(table.pile)
     table.turn = table.throw_size = table.offer_size = table.sightings = table.takeable = 0
     table.caller = table.offer_by = NOBODY
     table.wild_rank = NO_RANK
@@ -102,8 +101,7 @@ def deal(rules: Record, table: Record) -> None:
     _clear(rules, table)
     set_keys(table)
     size = int(rules.pack_size)
-    for index in range(size):
-        table.stock[index] = rules.pack[index]
+    copy(table.stock, rules.pack)
     shuffle_stock(table, size)
     if rules.turn_up:
         size -= 1
@@ -124,8 +122,7 @@ def deal(rules: Record, table: Record) -> None:
                 kept += 1
             index += 1
     table.stock_size = kept + size - index
-    for offset in range(size - index):
-        table.stock[kept + offset] = table.stock[index + offset]
+    copy(table.stock[kept : table.stock_size], table.stock[index:])
     table.to_move = table.dealer
     if rules.first_turn != 0:
         table.to_move = next_active(rules, table, int(table.dealer), rules.first_turn)

@@ -27,12 +27,20 @@ _kernels: set[Any] = set()
 
 def helper(function: F) -> F:
     """Compile a function that kernels call. It is cached as part of each of them."""
-    return numba.njit(**_OPTIONS)(function)  # type: ignore[no-any-return]
+    return _for_kernels(function)
 
 
 def inline(function: F) -> F:
     """A ``helper`` on the hot path, which must not cost a call."""
-    return numba.njit(forceinline=True, **_OPTIONS)(function)  # type: ignore[no-any-return]
+    return _for_kernels(function, forceinline=True)
+
+
+def _for_kernels(function: F, **options: bool) -> F:
+    """Python still gets the plain function, since an entry point for it is slow to compile."""
+    if not numba.config.DISABLE_JIT:
+        compiled = numba.njit(no_cpython_wrapper=True, **options, **_OPTIONS)(function)
+        vars(function).update(compiled=compiled, _numba_type_=numba.typeof(compiled))
+    return function
 
 
 def kernel(function: F) -> F:

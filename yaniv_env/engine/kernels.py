@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_env.actions import ACTIONS, TAKE
-from yaniv_env.engine.bits import has, lowest
+from yaniv_env.actions import ACTIONS, DRAW, TAKE
+from yaniv_env.engine.bits import has
 from yaniv_env.engine.dealing import set_keys, start_episode
 from yaniv_env.engine.jit import inline, kernel
+from yaniv_env.engine.lanes import flag_cards
 from yaniv_env.engine.legal import find_legal
+from yaniv_env.engine.schedule import by_kind, fetch_for_step
 from yaniv_env.engine.state import Records
 from yaniv_env.engine.throws import exposed, is_combination
 from yaniv_env.engine.turns import apply_action
@@ -23,7 +25,8 @@ ALL_LEGAL = -1
 def _is_legal(legal: Any, action: int) -> bool:
     if not 0 <= action < ACTIONS:
         return False
-    return has(legal.throws, action) if action < TAKE else has(legal.endings, action - TAKE)
+    ends = int(action >= TAKE)  # As a branch, this would be a coin toss.
+    return has((1 - ends) * legal.throws + ends * legal.endings, action - ends * TAKE)
 
 
 @kernel
@@ -41,7 +44,10 @@ def step(
         if not _is_legal(legal[rows[index]], int(actions[index])):
             return index
     rules = book[0]
-    for index in range(len(rows)):
+    order = by_kind(actions)
+    for position in range(len(order)):
+        fetch_for_step(tables, rows, actions, order, position)
+        index = order[position]
         table, outcome = tables[rows[index]], outcomes[index]
         apply_action(rules, table, int(actions[index]), outcome)
         if outcome.done and auto_reset:
@@ -76,12 +82,19 @@ def take_up(book: Records, tables: Records, legal: Records) -> bool:
 
 @kernel
 def fill_masks(legal: Records, rows: Indices, masks: NDArray[np.bool_]) -> None:
-    """Mark the legal actions in masks that start out all false."""
+    """Write a flag for every action."""
     for index in range(len(rows)):
         throws, endings = int(legal[rows[index]].throws), int(legal[rows[index]].endings)
-        while throws:
-            masks[index, lowest(throws)] = True
-            throws &= throws - 1
-        while endings:
-            masks[index, TAKE + lowest(endings)] = True
-            endings &= endings - 1
+        flag_cards(masks[index], throws)
+        flag_cards(masks[index, TAKE:], endings)
+        for action in range(DRAW, ACTIONS):
+            masks[index, action] = has(endings, action - TAKE)
+
+
+@kernel
+def rises_within(numbers: Indices, bound: int) -> bool:
+    """Whether each number is above the one before, and all are from 0 to under ``bound``."""
+    falls = 0
+    for index in range(len(numbers) - 1):
+        falls += numbers[index + 1] <= numbers[index]
+    return len(numbers) == 0 or bool(falls == 0 and numbers[0] >= 0 and numbers[-1] < bound)

@@ -5,10 +5,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from yaniv_env.cards import CARDS
+from yaniv_env.cards import CARDS, JOKER_RANK
 from yaniv_env.engine.bits import RANK_OF
 from yaniv_env.engine.state import Records, record
-from yaniv_env.rules import MAX_EXACT_TOTALS, MAX_PACK, MAX_THROW, Rules
+from yaniv_env.rules import MAX_EXACT_TOTALS, MAX_PACK, MAX_PLAYERS, MAX_THROW, Rules
 
 Episode = Literal["hand", "match"]
 Reward = Literal["margin", "points", "place"]
@@ -74,6 +74,8 @@ RULEBOOK = record(
         ("copies", np.int64, CARDS),
         ("exact_from", np.int64, MAX_EXACT_TOTALS),
         ("exact_to", np.int64, MAX_EXACT_TOTALS),
+        ("rank_values", np.int8, JOKER_RANK + 1),
+        ("seats_between", np.uint8, (MAX_PLAYERS, MAX_PLAYERS)),  # in playing order
         ("pack", np.int8, MAX_PACK),
     ]
 )
@@ -87,6 +89,9 @@ def rulebook(rules: Rules, episode: Episode = "match", reward: Reward = "place")
         book[name] = number
     book["one_hand"] = episode == "hand"
     book["reward"] = get_args(Reward).index(reward)
+    book["rank_values"] = rules.rank_values
+    seats = np.arange(MAX_PLAYERS)
+    book["seats_between"] = (seats - seats[:, None]) * book["direction"] % rules.players
     book["value"] = np.array(rules.rank_values)[RANK_OF]
     book["copies"] = np.array([1] * 52 + [rules.jokers]) * rules.deck_count
     book["pack"][0, : rules.pack_size] = np.repeat(np.arange(CARDS), book["copies"][0])

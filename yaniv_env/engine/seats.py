@@ -2,6 +2,7 @@
 
 from yaniv_env.engine.bits import RANK_OF, bit, has, lowest
 from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.lanes import LANES, matching
 
 
 @inline
@@ -65,10 +66,14 @@ def _forget(table: Record, holder: int, card: int) -> None:
     The viewers of identical cards are nested sets, so that means dropping the best known copy.
     """
     found = -1
-    for index in range(table.sightings):
-        same = (table.seen_card[index] == card) & (table.seen_holder[index] == holder)
-        if same and (found < 0 or table.seen_by[index] > table.seen_by[found]):
-            found = index
+    for start in range(0, int(table.sightings), LANES):
+        same = matching(table.seen_card, start, card) & matching(table.seen_holder, start, holder)
+        same &= bit(min(int(table.sightings) - start, LANES)) - 1
+        while same:
+            index = start + lowest(same)
+            same &= same - 1
+            if found < 0 or table.seen_by[index] > table.seen_by[found]:
+                found = index
     if found >= 0:
         table.sightings -= 1
         last = table.sightings

@@ -21,6 +21,8 @@ RECENT = 8
 MAX_DRAWS = 1 + 4 * MAX_DECKS * (MAX_PLAYERS - 1)
 """The most cards one step can draw: the thrower's, then a round for every seven."""
 
+CACHE_LINE = 64
+
 # Phases.
 TURN, END_CALL, OVER = range(3)
 # How a remembered turn ended.
@@ -32,7 +34,8 @@ def record(fields: list[tuple[Any, ...]]) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(fields, align=True)))
 
 
-# The fields that most steps touch come first, so that they share cache lines.
+# A step's time goes mostly on loading cache lines. The order and the padding make a table a whole
+# number of them, and keep the parts that a step touches from straddling two.
 TABLE = record(
     [
         ("phase", np.int16),
@@ -56,24 +59,25 @@ TABLE = record(
         ("cards", np.int16, MAX_PLAYERS),
         ("total", np.int16, MAX_PLAYERS),
         ("held", np.int64, MAX_PLAYERS),  # `hand` as bits
-        ("hand", np.int8, (MAX_PLAYERS, CARDS)),
-        ("offer", np.int8, MAX_THROW),
-        ("pile", np.int8, CARDS),
-        ("drawn", np.int8, MAX_DRAWS),  # what the last step drew, or what the next must draw
-        ("stock", np.int8, MAX_PACK),  # the top is the last card
-        ("endings", np.int8, (MAX_PLAYERS, RECENT)),  # latest turn first
-        ("thrown", np.int8, (MAX_PLAYERS, CARDS)),  # RECENT when thrown, one less each own turn
-        # A sighting is one card in a hand, with a bit for each seat that knows it is there.
-        ("seen_card", np.int8, MAX_PACK),
-        ("seen_holder", np.int8, MAX_PACK),
-        ("seen_by", np.uint8, MAX_PACK),
-        ("score", np.int16, MAX_PLAYERS),
-        ("place", np.int8, MAX_PLAYERS),
-        ("hand_number", np.int16),
         ("seed", np.int64),
         ("episode", np.int64),
         ("shuffle_key", np.int64),
         ("agent_key", np.int64),
+        ("hand", np.int8, (MAX_PLAYERS, CARDS)),
+        ("place", np.int8, MAX_PLAYERS),
+        ("padding", np.int8, 16),
+        ("pile", np.int8, CARDS),
+        ("hand_number", np.int16),
+        ("score", np.int16, MAX_PLAYERS),
+        ("offer", np.int8, MAX_THROW),
+        # A sighting is one card in a hand, with a bit for each seat that knows it is there.
+        ("seen_card", np.int8, MAX_PACK),
+        ("seen_holder", np.int8, MAX_PACK),
+        ("seen_by", np.uint8, MAX_PACK),
+        ("drawn", np.int8, MAX_DRAWS),  # what the last step drew, or what the next must draw
+        ("stock", np.int8, MAX_PACK),  # the top is the last card
+        ("endings", np.int8, (MAX_PLAYERS, RECENT)),  # latest turn first
+        ("thrown", np.int8, (MAX_PLAYERS, CARDS)),  # RECENT when thrown, one less each own turn
     ]
 )
 
@@ -102,3 +106,11 @@ OUTCOME = record(
         ("rewards", np.float64, MAX_PLAYERS),
     ]
 )
+
+
+def empty_tables(count: int) -> Records:
+    """Zeroed tables, each of which starts on a cache line."""
+    size = count * TABLE.itemsize
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
+    return memory[start : start + size].view(TABLE)

@@ -5,18 +5,30 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_env.cards import CARDS, JOKER, JOKER_RANK, NO_CARD
-from yaniv_env.engine.bits import RANK_OF, has, lowest, mix
+from yaniv_env.cards import NO_CARD
+from yaniv_env.engine.bits import RANK_OF, has, mix
 from yaniv_env.engine.jit import Record, inline, kernel
 from yaniv_env.engine.kernels import Indices
-from yaniv_env.engine.seats import card_value, seat_after
-from yaniv_env.engine.state import DREW, END_CALL, NOT_PLAYED, OVER, RECENT, TOOK, Records
-from yaniv_env.layout import SEAT_FIELDS, TABLE_FIELDS, VIEW_SEAT, VIEW_TABLE, observed_count
+from yaniv_env.engine.lanes import copy, flag_cards, flag_equal
+from yaniv_env.engine.schedule import fetch_for_view
+from yaniv_env.engine.seats import seat_after
+from yaniv_env.engine.state import DREW, END_CALL, NO_RANK, NOT_PLAYED, OVER, TOOK, Records
+from yaniv_env.layout import (
+    RULE_FEATURES,
+    SEAT_FIELDS,
+    TABLE_FIELDS,
+    VIEW_SEAT,
+    VIEW_TABLE,
+    observed_count,
+)
 from yaniv_env.rules import MAX_PLAYERS, MAX_THROW
 
-TO_MOVE = -1
-"""In place of a viewer's seat: whoever is to move."""
+TO_MOVE = np.zeros(0, np.int64)
+"""In place of the viewers' seats: at each table, whoever is to move."""
 
+_OBSERVED_AT_ONCE = 32
+
+_RULE_FEATURES = len(RULE_FEATURES)
 _TABLE_BYTES, _SEAT_BYTES = VIEW_TABLE.itemsize, VIEW_SEAT.itemsize
 _TABLE_NARROW, _TABLE_WIDE = (observed_count(TABLE_FIELDS, kind) for kind in (np.int8, np.int16))
 _SEAT_NARROW, _SEAT_WIDE = (observed_count(SEAT_FIELDS, kind) for kind in (np.int8, np.int16))
@@ -38,13 +50,9 @@ def _see_middle(table: Record, viewer: int, view: Record) -> None:
         view.offer[table.offer[index]] += 1
     if table.offer_size > 0:
         view.offer_rank[RANK_OF[table.offer[table.offer_size - 1]]] = 1
-    takeable = 0 if table.offer_by == viewer else int(table.takeable)
-    view.takeable_bits = takeable
-    while takeable:
-        view.takeable[lowest(takeable)] = 1
-        takeable &= takeable - 1
-    for card in range(CARDS):
-        view.pile[card] = table.pile[card]
+    view.takeable_bits = takeable = 0 if table.offer_by == viewer else int(table.takeable)
+    flag_cards(view.takeable, takeable)
+    copy(view.pile, table.pile)
     view.throw_size = table.throw_size
     view.offer_size = table.offer_size
     view.stock_size = table.stock_size
@@ -53,11 +61,10 @@ def _see_middle(table: Record, viewer: int, view: Record) -> None:
 @inline
 def _see_own(rules: Record, table: Record, viewer: int, view: Record) -> None:
     """The viewer's cards, and how far the game has come."""
-    for card in range(CARDS):
-        view.hand[card] = table.hand[viewer, card]
-    for rank in range(JOKER_RANK):
-        view.rank_values[rank] = card_value(rules, table, rank)
-    view.rank_values[JOKER_RANK] = card_value(rules, table, JOKER)
+    copy(view.hand, table.hand[viewer])
+    copy(view.rank_values, rules.rank_values)
+    if table.wild_rank != NO_RANK:
+        view.rank_values[table.wild_rank] = 0
     view.hand_bits = table.held[viewer]
     view.total = table.total[viewer]
     view.seat = viewer
@@ -71,11 +78,9 @@ def _see_own(rules: Record, table: Record, viewer: int, view: Record) -> None:
 @inline
 def _see_player(rules: Record, table: Record, seat: int, player: Record) -> None:
     """What is public about one player."""
-    for card in range(CARDS):
-        player.thrown[card] = table.thrown[seat, card]
-    for age in range(RECENT):
-        player.drew[age] = table.endings[seat, age] == DREW
-        player.took[age] = table.endings[seat, age] == TOOK
+    copy(player.thrown, table.thrown[seat])
+    flag_equal(player.drew, table.endings[seat], DREW)
+    flag_equal(player.took, table.endings[seat], TOOK)
     player.played = table.endings[seat, 0] != NOT_PLAYED
     player.active = has(table.active, seat)
     player.to_move = (seat == table.to_move) & (table.phase != OVER)
@@ -94,11 +99,12 @@ def _see_player(rules: Record, table: Record, seat: int, player: Record) -> None
 def fill_views(
     book: Records, tables: Records, rows: Indices, viewers: Indices, views: Records, seats: Records
 ) -> None:
-    """Fill zeroed views, with ``seats`` counted from each viewer in playing order."""
+    """Fill zeroed views from the first ``rows``. ``seats`` go from the viewer in playing order."""
     rules = book[0]
-    for index in range(len(rows)):
+    for index in range(len(views)):
+        fetch_for_view(rules, tables, rows, index)
         table = tables[rows[index]]
-        viewer = int(table.to_move) if viewers[index] == TO_MOVE else int(viewers[index])
+        viewer = int(viewers[index]) if len(viewers) else int(table.to_move)
         _see_own(rules, table, viewer, views[index])
         _see_middle(table, viewer, views[index])
         seat = viewer
@@ -106,17 +112,16 @@ def fill_views(
             _see_player(rules, table, seat, seats[index, offset])
             seat = seat_after(rules, seat, rules.direction)
         for sighting in range(table.sightings):
-            if has(table.seen_by[sighting], viewer):
-                offset = (int(table.seen_holder[sighting]) - viewer) * rules.direction
-                offset += rules.players if offset < 0 else 0
-                seats[index, offset].known[table.seen_card[sighting]] += 1
+            holder = seats[index, rules.seats_between[viewer, table.seen_holder[sighting]]]
+            holder.known[table.seen_card[sighting]] += has(table.seen_by[sighting], viewer)
 
 
 @inline
 def _scale(source: NDArray[Any], start: int, count: int, scale: Any, out: Any, at: int) -> int:
-    source, scale, out = source[start:], scale[at:], out[at:]
     for index in range(count):
-        out[index] = np.float32(source[index]) * scale[index]
+        # Unsigned, since a place that might count from the end would be copied one at a time.
+        place = np.uint64(at + index)
+        out[place] = np.float32(source[np.uint64(start + index)]) * scale[place]
     return at + count
 
 
@@ -142,6 +147,24 @@ def flatten(
             start = (index * players + seat) * _SEAT_BYTES
             at = _scale(seat_narrow, start, _SEAT_NARROW, scale, out, at)
             at = _scale(seat_wide, (start + _SEAT_NARROW + 1) // 2, _SEAT_WIDE, scale, out, at)
-        out = out[at:]
-        for feature in range(len(rule_features)):
-            out[feature] = rule_features[feature]
+        for feature in range(_RULE_FEATURES):
+            out[np.uint64(at + feature)] = rule_features[feature]
+
+
+@kernel
+def observe(
+    book: Records,
+    tables: Records,
+    rows: Indices,
+    viewers: Indices,
+    scale: NDArray[np.float32],
+    rule_features: NDArray[np.float32],
+    observations: NDArray[np.float32],
+) -> None:
+    """``fill_views``, then ``flatten``, so few at a time that the views never leave the cache."""
+    for start in range(0, len(rows), _OBSERVED_AT_ONCE):
+        stop = min(start + _OBSERVED_AT_ONCE, len(rows))
+        views = np.zeros(stop - start, VIEW_TABLE)
+        seats = np.zeros((stop - start, book[0].players), VIEW_SEAT)
+        fill_views(book, tables, rows[start:], viewers[start:], views, seats)
+        flatten(views, seats, scale, rule_features, observations[start:stop])
