@@ -1,0 +1,58 @@
+"""``yaniv bench``: measure speed and memory."""
+
+from typing import Annotated
+
+import typer
+
+from yaniv_train.cli import options
+
+
+def command(
+    rows: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[ROW]...", help="By default, all but the slow rows."),
+    ] = None,
+    slow: Annotated[bool, typer.Option("--slow", help="Add the slow rows.")] = False,
+    seconds: Annotated[
+        float, typer.Option("--seconds", metavar="X", help="The length of one repeat of one side.")
+    ] = 0.4,
+    repeats: Annotated[int, typer.Option("--repeats", metavar="N", help="Repeats a side.")] = 5,
+    seed: options.Seed = 0,
+    as_json: options.AsJson = False,
+) -> None:
+    """Measure speed beside other libraries' card games.
+
+    The two sides of a row take turns in one run, timed in CPU seconds. A row whose extra is not
+    installed is skipped.
+
+    \b
+    Rows:
+      masks, observations   the engine, beside OpenSpiel's gin_rummy
+      aec                   the PettingZoo loop, beside texas_holdem_v4
+      arena                 the arena, beside RLCard's gin-rummy
+      vecenv                the SB3 VecEnv, beside DummyVecEnv
+      train                 a self-play iteration, beside its network alone
+      workers               the arena with 2 workers and with 1 (needs idle cores)
+      games, players        the slowest game and 8 players, beside masks
+      tables                up to 100,000 tables, beside 1,024
+      state                 bytes a table
+      memory (slow)         the arena's peak at 1 and 10 million hands
+      compile (slow)        the first start, with an empty cache
+
+    \b
+    Examples:
+      yaniv bench masks observations
+      yaniv bench --slow --json > bench.json
+    """
+    from yaniv_agents.evaluation.progress import progress_bar
+    from yaniv_train.bench.rows import bench
+    from yaniv_train.bench.text import as_text
+
+    with progress_bar("rows") as progress:
+        result = bench(
+            rows or (), slow=slow, seconds=seconds, repeats=repeats, seed=seed, progress=progress
+        )
+    if as_json:
+        options.print_json(result.model_dump())
+    else:
+        print(as_text(result))
