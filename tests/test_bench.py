@@ -21,6 +21,14 @@ SAMPLE = Path(__file__).parent / "data" / "bench_v1.json"
 QUICK = Effort(seconds=0.001, repeats=1, seed=0)
 
 
+@pytest.fixture
+def training(monkeypatch):
+    from yaniv_train.bench import training
+
+    monkeypatch.setattr(training, "_SETTLING_ITERATIONS", 0)
+    return training
+
+
 def judged(bound, target, figure, reachable=None):
     found = Measurement.of({"side": [figure]}, "side").model_copy(update={"reachable": reachable})
     row = Row(name="a", what="b", unit="s", bound=bound, target=target, aim=None, measurement=found)
@@ -103,11 +111,10 @@ def test_open_spiel_plays_the_same_whole_hands_with_and_without_observations():
     assert 25 < np.mean(turns) < 100
 
 
-def test_the_network_alone_makes_the_same_passes_as_an_iteration():
+def test_the_network_alone_makes_the_same_passes_as_an_iteration(training):
     import torch
 
     from yaniv_agents.network.model import Network
-    from yaniv_train.bench.training import iteration_and_passes
 
     passes = []
 
@@ -117,7 +124,7 @@ def test_the_network_alone_makes_the_same_passes_as_an_iteration():
             passes.append((id(module), torch.is_grad_enabled(), len(rows)))
 
     with (
-        iteration_and_passes(0) as (iteration, alone),
+        training.iteration_and_passes(0) as (iteration, alone),
         torch.nn.modules.module.register_module_forward_pre_hook(note),
     ):
         decisions = iteration()
@@ -128,7 +135,7 @@ def test_the_network_alone_makes_the_same_passes_as_an_iteration():
     assert sorted(each for each in passes if each[1]) == sorted(each for each in whole if each[1])
 
 
-def test_every_timed_row_runs_and_prints_json(yaniv, monkeypatch):
+def test_every_timed_row_runs_and_prints_json(yaniv, monkeypatch, training):
     from yaniv_train.bench import sb3
 
     monkeypatch.setattr(compare, "MANY_TABLES", (2000,))

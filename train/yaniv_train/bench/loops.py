@@ -30,8 +30,9 @@ def engine_turns(
         for _ in range(steps):
             if observe:
                 engine.observe()
-            turns += np.count_nonzero(engine.step(choose(engine.action_mask())).turn_over)
-        return int(turns)
+            result = engine.step(choose(engine.action_mask()))
+            turns += int(np.count_nonzero(result.turn_over))
+        return turns
 
     play(_SETTLING_STEPS)
     return play
