@@ -111,7 +111,7 @@ class Installation:
             expect((self.work / name / file).is_file(), f"the run has no {file}")
 
     def check_champion(self, *agents, workers):
-        """The shipped weights must be there, and beat each of ``agents``."""
+        """The shipped weights must be there, and win against weak ``agents``."""
         flags = f"--schedule gauntlet --hands 400 --workers {workers} --out gauntlet --json"
         done = self.use(f"yaniv arena champion py:agents:hasty {' '.join(agents)} {flags}")
         expect(json.loads(done.stdout)["margin"]["low"] > 0, "champion does not win")
@@ -142,7 +142,8 @@ def check_wheel(folder):
 
 def check_git(folder):
     place = Installation(folder, keep_kernels=False)
-    place.install(f"yaniv-env[train] @ git+{ROOT.as_uri()}")
+    # Older versions of pip refuse a named requirement whose URL has no host.
+    place.install(f"yaniv-env[train] @ git+{ROOT.as_uri().replace('://', '://localhost', 1)}")
     place.train("mine")
     said = place.check_champion("mine", workers=1).stderr
     expect("NUMBA_CACHE_DIR" in said, "nothing says how to keep the compiled kernels")
