@@ -8,7 +8,7 @@ from yaniv_env.rules import Rules
 __all__ = ["search"]
 
 
-def search(rules: Rules, seed: int = 0, budget: int = 256, depth: int = 2) -> Agent:
+def search(rules: Rules, seed: int = 0, budget: int = 128, depth: int = 2) -> Agent:
     """The searching agent.
 
     Args:

@@ -16,14 +16,14 @@ from yaniv_env.view import View
 _ROWS = 256
 _FIRST_WORLDS, _MOST_WORLDS = 16, 128
 """Worlds in the first pass, and in any one pass. Each pass doubles the number so far."""
-_WIDEST_GAP, _MOST_CANDIDATES = 3.0, 3
+_WIDEST_GAP, _MOST_CANDIDATES = 4.0, 3
 
 # What is believed of a candidate's gain over the favourite, in points, before any rollout.
-_LOSS_PER_LOGIT, _DOUBT = 0.25, 0.5
-_LEAST_GAIN = 0.15
-_HOPE = 1.0
-"""A candidate is dropped once it is this many standard errors short of the least gain."""
-_LEAST_SPREAD = 4.0
+_LOSS_PER_LOGIT, _DOUBT = 0.22, 1.0
+_LEAST_GAIN = 0.2
+_HOPELESS, _PROVEN = -1.0, 2.0
+"""A candidate's trial ends once it is this many standard errors from the least gain."""
+_LEAST_SPREAD = 3.0
 """Counts as one more world, since a few can all agree by chance."""
 
 
@@ -79,7 +79,8 @@ class SearchAgent:
                 candidates.gaps[rivals], sums[rivals], squares[rivals], seen
             )
             gains[rivals] = mean - _LEAST_GAIN
-            rivals = rivals[gains[rivals] + _HOPE * error > 0]
+            certainty = gains[rivals] / error
+            rivals = rivals[(certainty > _HOPELESS) & (certainty < _PROVEN)]
         return gains
 
     def _values(
