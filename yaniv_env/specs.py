@@ -40,6 +40,8 @@ def make_agent(spec: AgentSpec, rules: RulesLike = "yaniv", seed: int = 0) -> Ag
         name = getattr(spec, "__name__", type(spec).__name__)
         return _from_object(spec, name, rules, seed, {})
     target, options = split_spec(spec)
+    if {"threshold", "chart"} <= options.keys():
+        raise AgentError(f"{brief(spec)} has two ways to call: give threshold or chart, not both")
     own = {name: read_value(text) for name, text in options.items() if name not in _common()}
     agent = _from_text(target, rules, seed, own)
     for name, point in _registered("yaniv.options").items():

@@ -140,7 +140,9 @@ def test_paths_and_options_reach_the_registered_code(folder, monkeypatch):
         },
     )
     (folder / "run:lr=3").mkdir()
-    assert make_agent("run:lr=3:sample=True,chart=007,threshold=2", seed=5).threshold == 2
+    make_agent("run:lr=3:sample=True,chart=007", seed=5)
+    with pytest.raises(AgentError, match="not both"):
+        make_agent("run:lr=3:chart=007,threshold=2")
     make_agent(folder / "run:lr=3")
     assert seen == [("run:lr=3", 5, True), "007", ("run:lr=3", 0, False)]
 

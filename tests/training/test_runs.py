@@ -134,7 +134,7 @@ def test_exploit_reports_its_gain_with_its_budget(yaniv):
     assert status == 0
     assert "lower bound" in out
     result = Exploit.load("reply")
-    assert (result.agent, result.hands, result.steps) == ("random", 200, 2048 * 16)
+    assert (result.agent, result.hands, result.steps) == ("random", 200, 4096 * 8)
     assert result.gain == arena("reply", "random", hands=200).margin
 
 

@@ -9,13 +9,14 @@ from torch.utils.tensorboard import SummaryWriter
 
 from yaniv_agents.evaluation.formats import csv_text, json_text, versions
 from yaniv_agents.network.weights import WEIGHTS_FILE
+from yaniv_agents.sb3.archive import SB3_FILE
 from yaniv_env.files import FileError, PathLike, new_folder, write_bytes, write_text
 from yaniv_env.spec_text import exists, split_spec
 from yaniv_train.config import FORMAT, VERSION, RunConfig
 from yaniv_train.curve import learning_curve
 
 CONFIG_FILE, METRICS_FILE, CURVE_FILE = "config.json", "metrics.csv", "curve.png"
-CHECKPOINT_FILE, BOARD_FOLDER, SB3_FILE = "checkpoint.safetensors", "tensorboard", "model.zip"
+CHECKPOINT_FILE, BOARD_FOLDER = "checkpoint.safetensors", "tensorboard"
 EXPLOIT_FILE = "exploit.json"
 
 Row = Mapping[str, float]

@@ -18,7 +18,7 @@ def open_spiel_turns(seed: int, *, observe: bool = False) -> Workload:
     """Random hands of OpenSpiel's ``gin_rummy``."""
     require("bench", "OpenSpiel's gin_rummy", "pyspiel")
     import pyspiel
-    from open_spiel.python.observation import make_observation  # type: ignore[import-untyped]
+    from open_spiel.python.observation import make_observation
 
     game, uniform = pyspiel.load_game("gin_rummy"), random.Random(seed).random
     # This fills one array in place, where observation_tensor() would build a list.

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 
 import numpy as np
 import torch
-from torch import nn
 
 from yaniv_agents import make_agent
 from yaniv_agents.network.features.encode import Indices
@@ -23,7 +22,6 @@ from yaniv_train.selfplay.team import Team
 GAMES_AT_ONCE = 4
 """More would leave the last minibatches of an iteration too far from the policy that played."""
 _WARM_UP = 3
-_MAX_GRADIENT = 1.0
 
 
 class Learner:
@@ -78,7 +76,6 @@ class Learner:
             with self._precision():
                 loss, statistics = self._objective(batches[index], bonus)
             loss.backward()
-            nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT, foreach=True)
             self.optimizer.step(rate)
             totals += statistics
         if not totals.isfinite().all():

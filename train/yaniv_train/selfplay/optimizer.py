@@ -14,6 +14,8 @@ MOMENTUM = 0.9
 _QUINTIC = (3.4445, -4.7750, 2.0315)
 """The Newton-Schulz coefficients that Jordan et al. give for Muon."""
 _ITERATIONS = 4
+_SMALL = 64
+"""Up to this size a product in bfloat16 takes longer to set up than one in float32 to do."""
 _ADAM_SIZE = 0.2
 """The typical size of one entry of Adam's step. Muon's is scaled to it, to share one rate."""
 
@@ -65,7 +67,8 @@ class Optimizer:
                 continue
             momentum = self._momenta[name].lerp_(weights.grad, 1 - MOMENTUM)
             ahead = weights.grad.lerp_(momentum, MOMENTUM)
-            update = _orthogonalise(ahead.div_(ahead.norm().add_(1e-9)).to(self._dtype))
+            ahead.div_(ahead.norm().add_(1e-9))
+            update = _orthogonalise(ahead.to(self._dtype) if min(ahead.shape) > _SMALL else ahead)
             weights.mul_(1 - rate * self._weight_decay)
             weights.add_(update, alpha=-rate * _ADAM_SIZE * max(weights.shape) ** 0.5)
         for weights in self._all:
