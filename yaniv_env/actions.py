@@ -35,4 +35,4 @@ def action_name(action: int) -> str:
         return f"throw {card_name(action)}"
     if action < DRAW:
         return f"take {card_name(action - TAKE)}"
-    return {DRAW: "draw", CALL: "call", PASS: "pass"}[action]
+    return {DRAW: "draw", CALL: "call", PASS: "pass"}[int(action)]

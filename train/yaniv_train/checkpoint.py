@@ -27,7 +27,7 @@ class Status(BaseModel):
     command: str
     earlier_runs: list[Origin]
     processes: int = Field(ge=1)
-    iteration: int = Field(0, ge=0)
+    iteration: int = Field(default=0, ge=0)
     spent: Spent = Spent()
     rows: list[dict[str, int | float]] = []
 

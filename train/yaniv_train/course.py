@@ -15,9 +15,9 @@ from yaniv_train.config import RunConfig
 class Spent(BaseModel):
     """What a run has used so far, over all its starts."""
 
-    steps: int = Field(0, ge=0)
-    seconds: float = Field(0, ge=0)
-    cpu_seconds: float = Field(0, ge=0)
+    steps: int = Field(default=0, ge=0)
+    seconds: float = Field(default=0, ge=0)
+    cpu_seconds: float = Field(default=0, ge=0)
 
 
 class Course:

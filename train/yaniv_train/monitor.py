@@ -84,7 +84,7 @@ class Monitor:
 
     def __exit__(self, *exception: object) -> None:
         self._bar.stop()
-        self._board.close()  # type: ignore[no-untyped-call]
+        self._board.close()
         if self.rows:
             self._folder.write_curve(self.rows)
 
@@ -103,7 +103,7 @@ class Monitor:
         self.rows.append(row)
         self._folder.write_metrics(self.rows)
         for name, value in row.items():
-            self._board.add_scalar(name, value, spent.steps)  # type: ignore[no-untyped-call]
+            self._board.add_scalar(name, value, spent.steps)
         spread = result["margin_high"] - result["margin"]
         text = f"{result['margin']:+.1f} ±{spread:.1f} against {self._against}"
         self._bar.update(self._task, result=text)

@@ -1,7 +1,7 @@
 """The settings of the self-play trainer."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from yaniv_train.config import LIMITS, ConfigError, RunConfig, Word, setting
 
@@ -35,6 +35,10 @@ class TrainConfig(RunConfig):
         "float32", "`bfloat16` is faster where the processor has it."
     )
     checkpoint_seconds: float = setting(30, "Time between checkpoints.", ge=0)
+
+    if TYPE_CHECKING:
+        # Settings take looser types than they keep, such as a preset's name for rules.
+        def __init__(self, /, **fields: Any) -> None: ...
 
     def resumed_with(self, changes: Mapping[str, Any]) -> Self:
         """These settings with ``changes``, which must leave it the same run."""

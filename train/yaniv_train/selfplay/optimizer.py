@@ -23,7 +23,7 @@ _ADAM_SIZE = 0.2
 def has_bfloat16(device: torch.device) -> bool:
     """Whether bfloat16 is faster than float32 there."""
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     features = torch.cpu.get_capabilities()
     return device.type == "cpu" and any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
 

@@ -167,7 +167,8 @@ def width(fields: np.dtype[Any]) -> int:
 
 def column(fields: np.dtype[Any], name: str) -> int:
     """Where a field starts among them."""
-    return int((fields.fields or {})[name][1]) // 4
+    assert fields.fields is not None
+    return int(fields.fields[name][1]) // 4
 
 
 def match_columns(*joined: np.dtype[Any]) -> list[int]:
