@@ -46,6 +46,7 @@ def test_each_game_may_have_its_own_rules_and_sizes(tmp_path):
     ("text", "message"),
     [
         ("seed = 1\nlerning_rate = 0.1", "line 2.*did you mean 'learning_rate'"),
+        ("# nothing", "no settings"),
         ("tables = 0", "line 1.*tables=0"),
         ("steps = true", "steps"),
         ("learning_rate = nan", "learning_rate"),

@@ -99,6 +99,8 @@ class RunConfig(BaseModel):
         """The settings in a TOML file, with ``overrides`` in place of its own."""
         text = read_toml_text(file := Path(path))
         table = _plain_keys(parse_toml(file, text), file)
+        if not table:
+            raise ConfigError(f"{file} holds no settings: add one, such as minutes = 10")
         check_version(locate(file, text.lower(), "version"), table.pop("version", VERSION), VERSION)
         refuse_code({key: table[key] for key in table.keys() - overrides.keys()}, file)
         if overrides.keys() & LIMITS:

@@ -2,15 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from yaniv_agents.calling.measures import MEASURES, Measure
-from yaniv_agents.evaluation.formats import csv_text, json_text, read_versioned
-from yaniv_env.errors import brief, printable
-from yaniv_env.files import FileError, PathLike
+from yaniv_agents.evaluation.formats import csv_text, json_text, load_result
+from yaniv_env.errors import printable
+from yaniv_env.files import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,14 +46,7 @@ class Study(Frozen):
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read the ``results.json`` that ``out`` received, or the one in a folder."""
-        if Path(path).expanduser().is_dir():
-            path = Path(path, JSON_FILE)
-        data = read_versioned(path, cls.model_fields["format"].default, 1)
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            where = ".".join(str(step) for step in error.errors()[0]["loc"])
-            raise FileError(f"{path} is damaged at {brief(where)}: run the study again") from None
+        return load_result(cls, path, JSON_FILE)
 
     @property
     def measure(self) -> Measure:

@@ -8,12 +8,17 @@ import math
 import platform
 from collections.abc import Iterable, Mapping
 from importlib.metadata import version
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
 
 from yaniv_env.errors import brief, printable
 from yaniv_env.files import FileError, PathLike, parse_json, read_text
 
 MAX_JSON_BYTES = 32_000_000
+
+M = TypeVar("M", bound=BaseModel)
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 
@@ -32,7 +37,11 @@ def json_text(data: Any) -> str:
 
 def read_versioned(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
     """A JSON object whose ``format`` is ``kind`` and whose ``version`` is at most ``newest``."""
-    data = parse_json(read_text(path, MAX_JSON_BYTES), path)
+    return check_format(parse_json(read_text(path, MAX_JSON_BYTES), path), path, kind, newest)
+
+
+def check_format(data: Any, path: PathLike, kind: str, newest: int) -> dict[str, Any]:
+    """Return what was read from ``path``, if it has that format and a version that we know."""
     if not isinstance(data, dict) or data.get("format") != kind:
         raise FileError(f'{path} is not a {kind} file: it lacks "format": "{kind}"')
     found = data.get("version")
@@ -42,6 +51,18 @@ def read_versioned(path: PathLike, kind: str, newest: int) -> dict[str, Any]:
             "upgrade it"
         )
     return data
+
+
+def load_result(model: type[M], path: PathLike, name: str) -> M:
+    """Read a saved result into ``model``, from its file or from the file ``name`` in a folder."""
+    file = Path(path, name) if Path(path).expanduser().is_dir() else path
+    kind, newest = (model.model_fields[field].default for field in ("format", "version"))
+    try:
+        return model.model_validate(read_versioned(file, kind, newest))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = brief(".".join(map(str, problem["loc"])))
+        raise FileError(f"{file} is damaged at {where}: {problem['msg']}") from None
 
 
 def csv_text(rows: Iterable[Mapping[Any, Any]], columns: Iterable[str] = ()) -> str:

@@ -3,17 +3,15 @@
 import json
 import math
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from yaniv_agents.evaluation.formats import read_versioned
+from yaniv_agents.evaluation.formats import load_result
 from yaniv_agents.evaluation.plan import Schedule
 from yaniv_agents.evaluation.statistics import Estimate
 from yaniv_env.engine.rulebook import Episode
-from yaniv_env.errors import brief
-from yaniv_env.files import FileError, PathLike
+from yaniv_env.files import PathLike
 from yaniv_env.rules import Rules
 
 if TYPE_CHECKING:
@@ -109,13 +107,7 @@ class ArenaResult(Figures):
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Read a ``results.json``, or the one in a folder."""
-        file = Path(path, JSON_FILE) if Path(path).expanduser().is_dir() else path
-        try:
-            return cls.model_validate(read_versioned(file, "yaniv-arena", 1))
-        except ValidationError as error:
-            problem = error.errors()[0]
-            where = brief(".".join(map(str, problem["loc"])))
-            raise FileError(f"{file} is damaged at {where}: {problem['msg']}") from None
+        return load_result(cls, path, JSON_FILE)
 
     @property
     def headline(self) -> str:

@@ -9,6 +9,7 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from torch import Tensor
 
+from yaniv_agents.evaluation.formats import check_format
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.shape import Shape
 from yaniv_env.errors import YanivError, brief
@@ -69,15 +70,7 @@ def read_tensors(
     # The library reads metadata only from a path, and a run may replace the file meanwhile.
     size = int.from_bytes(data[:8], "little")
     metadata = json.loads(data[8 : 8 + size]).get("__metadata__") or {}
-    described = parse_json(metadata.get("yaniv", "{}"), path)
-    if not isinstance(described, dict) or described.get("format") != kind:
-        raise FileError(f"{path} is not a {kind} file: name one that `yaniv train` wrote")
-    version = described.get("version")
-    if type(version) is not int or not 1 <= version <= newest:
-        raise FileError(
-            f"{path} has version {brief(version)}, and this yaniv-env reads up to {newest}: "
-            "upgrade it"
-        )
+    described = check_format(parse_json(metadata.get("yaniv", "{}"), path), path, kind, newest)
     try:
         return tensors, header.model_validate(described)
     except ValidationError as error:
