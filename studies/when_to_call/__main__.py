@@ -1,0 +1,89 @@
+"""Play what is missing of the study, and write its page and pictures."""
+
+import argparse
+import operator
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from studies.when_to_call.findings import work_out
+from studies.when_to_call.page import write_up
+from studies.when_to_call.parts import Part
+from studies.when_to_call.pictures import pictures
+from studies.when_to_call.plan import CHARTED, STANDARD, Setting, make_plan
+from yaniv_agents.evaluation.output import Arrays, Output, run_parts
+from yaniv_agents.evaluation.progress import progress_bar
+from yaniv_agents.evaluation.workers import Workers
+from yaniv_agents.network.champion import CHAMPION
+from yaniv_env.errors import YanivError, require
+from yaniv_env.files import new_folder, write_bytes, write_text
+from yaniv_train.cli.options import INTERRUPTED, USERS_MISTAKE
+
+ROOT = Path(__file__).parents[2]
+MAX_SCALE = 20
+
+
+def results(parts: Sequence[Part], kept: Path, workers: int | None) -> Iterator[Arrays]:
+    """Each part's arrays: read from the folder ``kept``, or played and stored there."""
+    with Workers(workers) as pool, progress_bar("parts") as progress:
+        output = Output(kept, {"study": "when to call"}, files=[])
+        for done, arrays in enumerate(run_parts(operator.call, parts, pool, output), 1):
+            progress(done, len(parts))
+            yield arrays
+
+
+def study(scale: float, workers: int | None, out: Path, kept: Path) -> None:
+    """Write the page into ``out``, and its pictures into ``out/images``."""
+    if not 0 < scale <= MAX_SCALE:
+        raise YanivError(f"--scale must be above 0 and at most {MAX_SCALE}, not {scale:g}")
+    require("train", "the champion", "torch", "safetensors")
+    images = new_folder(out / "images", overwrite=True)
+    plan = make_plan(scale)
+    charted = [Setting(STANDARD, players, CHAMPION) for players in CHARTED]
+    findings = work_out(plan, results(plan.parts, kept, workers), charted)
+    page = write_up(findings, plan)
+    for name, data in pictures(findings).items():
+        write_bytes(images / name, data, overwrite=True)
+    print(write_text(out / "when-to-call.md", page.text, overwrite=True))
+    if page.unsupported:
+        names = "; ".join(page.unsupported)
+        print(f"study: warning: marked as not shown by this run: {names}", file=sys.stderr)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    parser = argparse.ArgumentParser(
+        "python -m studies.when_to_call",
+        description=__doc__,
+        epilog="Example: python -m studies.when_to_call --scale 0.1 --workers 2",
+    )
+    parser.add_argument("--scale", type=float, default=1, help="times the published samples")
+    parser.add_argument("--workers", type=int, help="cores to use; by default all of them")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="where the page is replaced: docs, or at another scale results/study/draft",
+    )
+    parser.add_argument(
+        "--parts",
+        type=Path,
+        metavar="DIR",
+        default=ROOT / "results" / "study" / "parts",
+        help="where finished parts are kept: results/study/parts",
+    )
+    given = parser.parse_args(arguments)
+    out = given.out or ROOT / ("docs" if given.scale == 1 else "results/study/draft")
+    try:
+        study(given.scale, given.workers, out, given.parts)
+    except (YanivError, OSError) as error:
+        print(f"study: {error}", file=sys.stderr)
+        return USERS_MISTAKE
+    except KeyboardInterrupt:
+        print("study: interrupted; the same command goes on from here", file=sys.stderr)
+        return INTERRUPTED
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

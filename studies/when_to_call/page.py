@@ -1,0 +1,88 @@
+"""The page, from its template. Each claim in the prose is checked against the figures."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+
+from studies.when_to_call import plan, thumbs
+from studies.when_to_call.findings import Findings, HandFindings, Pick
+from studies.when_to_call.parts import SEED
+from studies.when_to_call.pictures import mark
+from yaniv_agents.calling.measures import MEASURES
+from yaniv_agents.evaluation.statistics import Estimate
+
+TEMPLATE = Path(__file__).with_name("page.md.jinja")
+UNSUPPORTED = " *(This run does not show that.)*"
+
+
+class Page(NamedTuple):
+    """The Markdown, and the claims in it that the figures do not bear out."""
+
+    text: str
+    unsupported: list[str]
+
+
+def write_up(findings: Findings, played: plan.Plan) -> Page:
+    """Fill in the template."""
+    unsupported: list[str] = []
+
+    def claim(name: str, *conditions: bool) -> str:
+        if all(conditions):
+            return ""
+        unsupported.append(name)
+        return UNSUPPORTED
+
+    def at(players: int, agent: str = "champion", game: str = plan.STANDARD) -> HandFindings:
+        return findings.hands[plan.Setting(game, players, agent)]
+
+    environment = jinja2.Environment(
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters.update(points=_points, percent=_percent, pick=_pick, gain=_gain, mark=mark)
+    environment.filters["count"] = "{:,}".format
+    environment.tests["gain"] = lambda estimate: estimate.low > 0
+    environment.tests["loss"] = lambda estimate: estimate.high < 0
+    environment.tests["unclear"] = lambda estimate: estimate.low <= 0 <= estimate.high
+    text = environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
+        claim=claim,
+        at=at,
+        matches=findings.matches,
+        scores=findings.scores,
+        played=played,
+        plan=plan,
+        thumbs=thumbs,
+        seed=SEED,
+    )
+    return Page(text, unsupported)
+
+
+def _points(estimate: Estimate) -> str:
+    return MEASURES["margin"].show(estimate)
+
+
+def _gain(table: HandFindings) -> str:
+    """The best threshold's gain over calling at every chance, where that is a way to play."""
+    if not table.has_limit:
+        return "n/a"
+    return "0" if table.best == table.limit else _points(table.gain)
+
+
+def _percent(estimate: Estimate, *, signed: bool = False) -> str:
+    return MEASURES["matches_won"].show(estimate, signed=signed)
+
+
+def _pick(pick: Pick | HandFindings) -> str:
+    best = f"**{pick.best}**"
+    return best if len(pick.as_good) == 1 else f"{best} ({_spans(pick.as_good)})"
+
+
+def _spans(numbers: Sequence[int]) -> str:
+    groups = itertools.groupby(enumerate(numbers), lambda entry: entry[1] - entry[0])
+    runs = [[number for _, number in group] for _, group in groups]
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else f"{run[0]}" for run in runs)

@@ -1,0 +1,96 @@
+"""The page's two pictures."""
+
+import io
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from studies.when_to_call.findings import MANY_CARDS, Findings, HandFindings
+from studies.when_to_call.plan import AGENTS, CHARTED, STANDARD, Setting
+from yaniv_agents.calling.card import Square
+from yaniv_agents.calling.fitting import THIN, Cell
+from yaniv_agents.evaluation.page import COLOURS, plot_style
+from yaniv_agents.network.champion import CHAMPION
+
+_DPI = 130
+_GREY = "#56616b"
+_WORDS = {"C": "Call", "P": "Play on", "c": "call?", "p": "play on?", "": "rare"}
+
+
+def pictures(findings: Findings) -> Mapping[str, bytes]:
+    """PNG files by name."""
+    with plot_style():
+        return {
+            "call-chart.png": _png(_chart(findings)),
+            "call-thresholds.png": _png(_thresholds(findings)),
+        }
+
+
+def _png(figure: Figure) -> bytes:
+    data = io.BytesIO()
+    figure.savefig(data, format="png", dpi=_DPI, metadata={"Software": None})
+    return data.getvalue()
+
+
+def mark(cell: Cell | None) -> str:
+    """``C`` or ``P``; in lower case if it is too close to be sure, and nothing if seldom seen."""
+    if cell is None or cell.deals < THIN:
+        return ""
+    letter = "c" if cell.value.mean > 0 else "p"
+    return letter if cell.value.low <= 0 <= cell.value.high else letter.upper()
+
+
+def _chart(findings: Findings) -> Figure:
+    figure = Figure((9.6, 4.9), layout="constrained")
+    figure.suptitle("Should you call Yaniv?", fontsize=17, fontweight="bold")
+    for number, players in enumerate(CHARTED):
+        axes = figure.add_subplot(1, len(CHARTED), number + 1)
+        _card(axes, findings.hands[Setting(STANDARD, players, CHAMPION)])
+        axes.set_ylabel("" if number else "Your total", fontsize=11)
+    figure.supxlabel(
+        "Against strong players, with calls at 5 or less. The percentage is the risk of Asaf. "
+        "A pale square is too close to be sure.",
+        fontsize=9.5,
+        color=_GREY,
+    )
+    return figure
+
+
+def _card(axes: Axes, table: HandFindings) -> None:
+    totals, counts = range(table.limit + 1), range(1, MANY_CARDS + 1)
+    for total in totals:
+        for cards in counts:
+            cell = table.cells.get((total, cards))
+            letter = mark(cell)
+            fill = Square(letter, None).fill
+            axes.add_patch(Rectangle((cards - 0.5, total - 0.5), 1, 1, fc=fill, ec="white", lw=2))
+            weight = "bold" if letter.isupper() else "normal"
+            axes.text(cards, total - 0.02, _WORDS[letter], ha="center", size=11, weight=weight)
+            if letter and cell is not None:
+                axes.text(cards, total + 0.32, f"{cell.asaf_risk.mean:.0%}", ha="center", size=9)
+    axes.set(xlim=(0.5, MANY_CARDS + 0.5), ylim=(table.limit + 0.5, -0.5), yticks=totals)
+    axes.set_xticks(counts, [*map(str, counts[:-1]), f"{MANY_CARDS} or more"])
+    axes.set_xlabel("Fewest cards an opponent holds", fontsize=11)
+    axes.set_title(f"{table.players} players", fontsize=13)
+    axes.tick_params(length=0, labelsize=11)
+    axes.spines[:].set_visible(False)
+
+
+def _thresholds(findings: Findings) -> Figure:
+    figure = Figure((9.6, 3.3), layout="constrained")
+    for number, players in enumerate(CHARTED):
+        axes = figure.add_subplot(1, len(CHARTED), number + 1)
+        for agent, colour in zip(AGENTS, COLOURS, strict=False):
+            gains = findings.hands[Setting(STANDARD, players, agent)].by_threshold
+            mean, low, high = np.array([(g.mean, g.low, g.high) for g in gains]).T
+            axes.plot(mean, "o-", color=colour, markersize=4, label=None if number else agent)
+            axes.fill_between(np.arange(len(gains)), low, high, color=colour, alpha=0.2, lw=0)
+        axes.axhline(0, color=_GREY, linewidth=0.8)
+        axes.grid(axis="y")
+        axes.set(title=f"{players} players", xlabel="Call at this total or less")
+        axes.set_ylabel("" if number else "Gain, in points a hand")
+    figure.legend(loc="outside upper center", ncols=len(AGENTS))
+    return figure

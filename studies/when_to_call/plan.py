@@ -1,0 +1,130 @@
+"""What the study plays, and how much of it at a scale of 1."""
+
+from typing import Any, NamedTuple
+
+from studies.when_to_call.parts import Hands, Matches, Part, Scores, Table
+from studies.when_to_call.scores import Standing
+from studies.when_to_call.thumbs import RULES_OF_THUMB
+from yaniv_agents.network.champion import CHAMPION
+from yaniv_env import Rules
+
+STANDARD = "Standard"
+AGENTS = ("greedy", "lookahead", "counter", CHAMPION)
+COMPARED = ("lookahead", CHAMPION)
+"""Who plays the other games, and whole matches."""
+SIZES = range(2, 9)
+CHARTED = (2, 4, 8)
+MATCH_PLAYERS = 4
+
+OPTIONS: dict[str, dict[str, Any]] = {
+    **{f"Limit {limit}": {"call_limit": limit} for limit in (6, 7, 10, 11, 13)},
+    **{f"{size} cards": {"hand_size": size} for size in (6, 7, 8)},
+    "Sevens": {"sevens": True},
+    "Spy": {"spy": True},
+}
+SIBLINGS = {
+    "House Yaniv": "house",
+    "Nepalese": "nepalese",
+    "Dhumbal": "dhumbal",
+    "Yellow Lemon": "yellow_lemon",
+    "Least Count": "least_count",
+    "Declare": "declare",
+}
+STANDINGS = {
+    "level": Standing(150, 150),
+    "asaf_to_100": Standing(100, 70, after_asaf=True),
+    "other_near_100": Standing(95, 95),
+    "asaf_to_200": Standing(200, 170, after_asaf=True),
+    "asaf_out": Standing(175, 170),
+    "behind": Standing(190, 150),
+    "ahead": Standing(150, 199),
+    "both_at_edge": Standing(199, 199),
+}
+
+# Deals to pick on, by table size. As many again are fresh.
+_DEALS = {
+    "greedy": {2: 48_000, 4: 32_000, 8: 16_000},
+    "lookahead": {2: 48_000, 4: 32_000, 8: 16_000},
+    "counter": {2: 24_000, 4: 16_000, 8: 8_000},
+    CHAMPION: {2: 16_000, 4: 8_000, 8: 4_000},
+}
+_OTHER_DEALS = {"greedy": 8_000, "lookahead": 8_000, "counter": 4_000, CHAMPION: 1_500}
+_MATCHES = {"lookahead": 8_000, CHAMPION: 600}
+_SCORE_DEALS = 8_000
+_DEALS_IN_A_PART = {Hands: 4_000, Scores: 1_000}
+_FEWEST = 4
+
+
+class Setting(NamedTuple):
+    """One line of the page's tables."""
+
+    game: str
+    players: int
+    agent: str
+
+
+class Plan(NamedTuple):
+    """The parts behind each finding."""
+
+    hands: dict[Setting, list[Hands]]
+    matches: list[Matches]
+    scores: list[Scores]
+
+    @property
+    def parts(self) -> list[Part]:
+        """All of them, in the order of the fields."""
+        hands = [part for parts in self.hands.values() for part in parts]
+        return [*hands, *self.matches, *self.scores]
+
+
+def sizes_of(game: str) -> tuple[int, int]:
+    """The table sizes at which an option or a sibling game is played."""
+    return Rules.preset(SIBLINGS.get(game, "yaniv")).min_players, 4
+
+
+def make_plan(scale: float) -> Plan:
+    """Every part, with ``scale`` times the usual samples."""
+
+    def scaled(count: int) -> int:
+        return max(round(count * scale), _FEWEST)
+
+    def pieces(count: int, size: int) -> list[tuple[int, int]]:
+        return [
+            (start, min(size, scaled(count) - start)) for start in range(0, scaled(count), size)
+        ]
+
+    deals = {
+        Setting(STANDARD, size, agent): _DEALS[agent].get(size, _OTHER_DEALS[agent])
+        for size in SIZES
+        for agent in AGENTS
+    } | {
+        Setting(game, size, agent): _OTHER_DEALS[agent]
+        for game in (*OPTIONS, *SIBLINGS)
+        for size in sizes_of(game)
+        for agent in COMPARED
+    }
+    hands = {
+        setting: [
+            Hands(_table(setting), fresh, *piece)
+            for fresh in (False, True)
+            for piece in pieces(count, _DEALS_IN_A_PART[Hands])
+        ]
+        for setting, count in deals.items()
+    }
+    matches = [
+        Matches(
+            _table(Setting(STANDARD, MATCH_PLAYERS, agent)),
+            rules_used,
+            MATCH_PLAYERS * scaled(_MATCHES[agent] // MATCH_PLAYERS),
+        )
+        for agent in COMPARED
+        for rules_used in (0, RULES_OF_THUMB)
+    ]
+    duel, standings = _table(Setting(STANDARD, 2, CHAMPION)), tuple(STANDINGS.values())
+    scores = [Scores(duel, standings, *p) for p in pieces(_SCORE_DEALS, _DEALS_IN_A_PART[Scores])]
+    return Plan(hands, matches, scores)
+
+
+def _table(setting: Setting) -> Table:
+    preset, changes = SIBLINGS.get(setting.game, "yaniv"), OPTIONS.get(setting.game, {})
+    return Table(setting.agent, Rules.preset(preset, players=setting.players, **changes))
