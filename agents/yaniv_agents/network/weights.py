@@ -65,7 +65,7 @@ def read_tensors(
         tensors = safetensors.torch.load(data)
     except (safetensors.SafetensorError, KeyError, RuntimeError):
         raise FileError(
-            f"{path} is cut off, damaged or no safetensors file: copy it again, or name a run folder"
+            f"{path} is cut off, damaged or no safetensors file: copy it again"
         ) from None
     # The library reads metadata only from a path, and a run may replace the file meanwhile.
     size = int.from_bytes(data[:8], "little")
