@@ -17,7 +17,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: install
-	$(YANIV) train --steps 4000000 --seed $(SEED) --out $(DEMO)
+	$(YANIV) train --steps 2500000 --seed $(SEED) --out $(DEMO)
 	$(YANIV) arena $(DEMO) random greedy lookahead counter --schedule gauntlet --name trained \
 		--hands 20000 --seed $(SEED) --out $(DEMO)/arena
 

@@ -21,8 +21,8 @@ class TrainConfig(RunConfig):
     opponent_share: float = setting(
         0.5, "The share of tables given to `opponents`; the rest are self-play.", ge=0, le=1
     )
-    tables: int = setting(4096, "Tables of each game, and rows in a minibatch.", ge=2, le=65_536)
-    horizon: int = setting(8, "Decisions at each table in one iteration.", ge=1, le=256)
+    tables: int = setting(2048, "Tables of each game, and rows in a minibatch.", ge=2, le=65_536)
+    horizon: int = setting(16, "Decisions at each table in one iteration.", ge=1, le=256)
     learning_rate: float = setting(5e-3, "At the start; it falls evenly to 0.", gt=0, le=1)
     weight_decay: float = setting(0.01, "On the hidden layers, times the rate.", ge=0, le=1)
     entropy_start: float = setting(0.05, "The entropy bonus at the start.", ge=0, le=10)

@@ -62,14 +62,15 @@ class Optimizer:
         """Apply the gradients, and clear them."""
         self._adam.param_groups[0]["lr"] = rate
         self._adam.step()
-        for name, weights in self._matrices.items():
-            if weights.grad is None:
-                continue
-            momentum = self._momenta[name].lerp_(weights.grad, 1 - MOMENTUM)
-            ahead = weights.grad.lerp_(momentum, MOMENTUM)
-            ahead.div_(ahead.norm().add_(1e-9))
+        used = {name: each.grad for name, each in self._matrices.items() if each.grad is not None}
+        matrices, gradients = [self._matrices[name] for name in used], list(used.values())
+        momenta = [self._momenta[name] for name in used]
+        torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+        torch._foreach_lerp_(gradients, momenta, MOMENTUM)
+        torch._foreach_div_(gradients, torch._foreach_add(torch._foreach_norm(gradients), 1e-9))
+        torch._foreach_mul_(matrices, 1 - rate * self._weight_decay)
+        for weights, ahead in zip(matrices, gradients, strict=True):
             update = _orthogonalise(ahead.to(self._dtype) if min(ahead.shape) > _SMALL else ahead)
-            weights.mul_(1 - rate * self._weight_decay)
             weights.add_(update, alpha=-rate * _ADAM_SIZE * max(weights.shape) ** 0.5)
         for weights in self._all:
             weights.grad = None
