@@ -55,10 +55,11 @@ def test_it_beats_the_best_baseline():
     assert arena("champion", "counter", hands=8000, workers=1).margin.low > 0
 
 
-def test_a_rows_move_does_not_depend_on_the_batch():
-    engine = advance(Engine("yaniv", 64), 40)
-    agent, view, mask = make_agent("champion:temperature=1"), engine.view(), engine.action_mask()
-    alone = [agent.act(view[row], mask[[row]])[0] for row in range(64)]
+@pytest.mark.parametrize("spec", ["champion", "champion:temperature=1"])
+def test_a_rows_move_does_not_depend_on_the_batch(spec):
+    engine = advance(Engine("yaniv", 512), 40)
+    agent, view, mask = make_agent(spec), engine.view(), engine.action_mask()
+    alone = [agent.act(view[row], mask[[row]])[0] for row in range(512)]
     assert agent.act(view, mask).tolist() == alone
 
 

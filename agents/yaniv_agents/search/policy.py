@@ -4,15 +4,13 @@ import numpy as np
 import torch
 
 from yaniv_agents.network.features.encode import Floats, Indices, encode
+from yaniv_agents.network.features.sampling import TIE
 from yaniv_agents.network.features.secrets import encode_secrets
 from yaniv_agents.network.features.table import POINTS
 from yaniv_agents.network.model import Network
 from yaniv_env.agent import Actions, Masks
 from yaniv_env.engine.batch import Engine
 from yaniv_env.view import View
-
-_TIE = 1e-4
-"""Logits this close count as equal, since their last digits depend on the size of the batch."""
 
 
 @torch.inference_mode()
@@ -21,7 +19,7 @@ def preferences(network: Network, view: View, mask: Masks) -> tuple[Actions, Flo
     inputs = encode(view, mask)
     logits = network.logits(inputs, network(inputs)).cpu().numpy()
     gaps = logits.max(axis=1, keepdims=True) - logits
-    order = np.argsort(gaps // _TIE, axis=1, kind="stable")
+    order = np.argsort(gaps // TIE, axis=1, kind="stable")
     return np.take_along_axis(inputs.actions, order, 1), np.take_along_axis(gaps, order, 1)
 
 

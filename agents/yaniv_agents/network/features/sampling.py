@@ -10,6 +10,9 @@ from yaniv_env.engine.jit import kernel
 from yaniv_env.engine.state import Records
 from yaniv_env.view import View
 
+TIE = 1e-4
+"""Logits this close may differ only by rounding, which depends on the batch, so the first wins."""
+
 
 def sample(view: View, logits: Floats, actions: Indices, seed: int, temperature: float) -> Indices:
     """Each row's chosen column of ``actions``. At temperature 0 it is the likeliest."""
@@ -32,5 +35,5 @@ def _sample(
                 break
             uniform = ((mix(key, actions[row, slot]) >> 11) + 0.5) / 2**52
             score = logits[row, slot] - temperature * math.log(-math.log(uniform))
-            if score > best:
+            if score > best + TIE:
                 best, slots[row] = score, slot
