@@ -116,10 +116,10 @@ class ScoreFinding(NamedTuple):
 
 @dataclass(frozen=True)
 class Findings:
-    """Everything on the page. Matches go by agent and rules used, scores by standing and kind."""
+    """Everything on the page. Matches go by rules used, scores by standing and kind."""
 
     hands: dict[Setting, HandFindings]
-    matches: dict[tuple[str, int], Estimate]
+    matches: dict[int, Estimate]
     scores: dict[tuple[str, str], ScoreFinding]
 
 
@@ -131,14 +131,16 @@ def work_out(plan: Plan, results: Iterator[Arrays], charted: Sequence[Setting]) 
         )
         for setting, parts in plan.hands.items()
     }
-    matches = {
-        (part.table.agent, part.rules_used): Estimate(*next(results)["won"].tolist())
-        for part in plan.matches
-    }
+    matches = {part.rules_used: Estimate(*next(results)["won"].tolist()) for part in plan.matches}
     return Findings(hands, matches, _score_findings(list(results)))
 
 
 def _picking_and_fresh(parts: Sequence[Hands], results: Iterator[Arrays]) -> list[Records]:
+    if len(parts) == 1:
+        both, half = next(results)["endings"], parts[0].deals // 2 * parts[0].table.rules.players
+        picking, fresh = both[both["table"] < half], both[both["table"] >= half]
+        fresh["table"] -= half
+        return [picking, fresh]
     endings: dict[bool, list[Records]] = {False: [], True: []}
     for part in parts:
         endings[part.fresh].append(next(results)["endings"])

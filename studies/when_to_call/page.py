@@ -1,7 +1,7 @@
 """The page, from its template. Each claim in the prose is checked against the figures."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +10,6 @@ import jinja2
 from studies.when_to_call import plan, thumbs
 from studies.when_to_call.findings import Findings, HandFindings, Pick
 from studies.when_to_call.parts import SEED
-from studies.when_to_call.pictures import mark
 from yaniv_agents.calling.measures import MEASURES
 from yaniv_agents.evaluation.statistics import Estimate
 
@@ -38,20 +37,27 @@ def write_up(findings: Findings, played: plan.Plan) -> Page:
     def at(players: int, agent: str = "champion", game: str = plan.STANDARD) -> HandFindings:
         return findings.hands[plan.Setting(game, players, agent)]
 
+    def tables(
+        agents: Iterable[str], sizes: Iterable[int], games: Iterable[str] = (plan.STANDARD,)
+    ) -> list[HandFindings]:
+        return [at(*each) for each in itertools.product(sizes, agents, games)]
+
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(points=_points, percent=_percent, pick=_pick, gain=_gain, mark=mark)
+    environment.filters.update(points=_points, percent=_percent, pick=_pick, gain=_gain)
     environment.filters["count"] = "{:,}".format
+    environment.filters["all_gain"] = _all_gain
     environment.tests["gain"] = lambda estimate: estimate.low > 0
     environment.tests["loss"] = lambda estimate: estimate.high < 0
     environment.tests["unclear"] = lambda estimate: estimate.low <= 0 <= estimate.high
     text = environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         claim=claim,
         at=at,
+        tables=tables,
         matches=findings.matches,
         scores=findings.scores,
         played=played,
@@ -60,6 +66,10 @@ def write_up(findings: Findings, played: plan.Plan) -> Page:
         seed=SEED,
     )
     return Page(text, unsupported)
+
+
+def _all_gain(tables: Sequence[HandFindings], figure: str) -> bool:
+    return all(getattr(table, figure).low > 0 for table in tables)
 
 
 def _points(estimate: Estimate) -> str:

@@ -35,7 +35,7 @@ def _png(figure: Figure) -> bytes:
     return data.getvalue()
 
 
-def mark(cell: Cell | None) -> str:
+def _mark(cell: Cell | None) -> str:
     """``C`` or ``P``; in lower case if it is too close to be sure, and nothing if seldom seen."""
     if cell is None or cell.deals < THIN:
         return ""
@@ -64,7 +64,7 @@ def _card(axes: Axes, table: HandFindings) -> None:
     for total in totals:
         for cards in counts:
             cell = table.cells.get((total, cards))
-            letter = mark(cell)
+            letter = _mark(cell)
             fill = Square(letter, None).fill
             axes.add_patch(Rectangle((cards - 0.5, total - 0.5), 1, 1, fc=fill, ec="white", lw=2))
             weight = "bold" if letter.isupper() else "normal"

@@ -10,11 +10,11 @@ from yaniv_env import Rules
 
 STANDARD = "Standard"
 AGENTS = ("greedy", "lookahead", "counter", CHAMPION)
-COMPARED = ("lookahead", CHAMPION)
-"""Who plays the other games, and whole matches."""
+BLIND = "lookahead"
 SIZES = range(2, 9)
 CHARTED = (2, 4, 8)
-MATCH_PLAYERS = 4
+USUAL_SIZE = 4
+"""For whole matches, and for the champion in the options and the sibling games."""
 
 OPTIONS: dict[str, dict[str, Any]] = {
     **{f"Limit {limit}": {"call_limit": limit} for limit in (6, 7, 10, 11, 13)},
@@ -46,12 +46,14 @@ _DEALS = {
     "greedy": {2: 48_000, 4: 32_000, 8: 16_000},
     "lookahead": {2: 48_000, 4: 32_000, 8: 16_000},
     "counter": {2: 24_000, 4: 16_000, 8: 8_000},
-    CHAMPION: {2: 16_000, 4: 8_000, 8: 4_000},
+    CHAMPION: {2: 16_000, 3: 1_500, 4: 8_000, 8: 1_200},
 }
-_OTHER_DEALS = {"greedy": 8_000, "lookahead": 8_000, "counter": 4_000, CHAMPION: 1_500}
-_MATCHES = {"lookahead": 8_000, CHAMPION: 600}
+_OTHER_DEALS = {"greedy": 8_000, "lookahead": 8_000, "counter": 4_000, CHAMPION: 250}
+_MATCHES = 8_000
 _SCORE_DEALS = 8_000
 _DEALS_IN_A_PART = {Hands: 4_000, Scores: 1_000}
+_FEW_DEALS = 1_000
+"""A part waits for its longest hand, so a small sample is played with its fresh deals as one."""
 _FEWEST = 4
 
 
@@ -79,7 +81,7 @@ class Plan(NamedTuple):
 
 def sizes_of(game: str) -> tuple[int, int]:
     """The table sizes at which an option or a sibling game is played."""
-    return Rules.preset(SIBLINGS.get(game, "yaniv")).min_players, 4
+    return Rules.preset(SIBLINGS.get(game, "yaniv")).min_players, USUAL_SIZE
 
 
 def make_plan(scale: float) -> Plan:
@@ -101,25 +103,20 @@ def make_plan(scale: float) -> Plan:
         Setting(game, size, agent): _OTHER_DEALS[agent]
         for game in (*OPTIONS, *SIBLINGS)
         for size in sizes_of(game)
-        for agent in COMPARED
+        for agent in (BLIND, CHAMPION)
+        if agent == BLIND or size == USUAL_SIZE
     }
-    hands = {
-        setting: [
-            Hands(_table(setting), fresh, *piece)
-            for fresh in (False, True)
-            for piece in pieces(count, _DEALS_IN_A_PART[Hands])
-        ]
-        for setting, count in deals.items()
-    }
-    matches = [
-        Matches(
-            _table(Setting(STANDARD, MATCH_PLAYERS, agent)),
-            rules_used,
-            MATCH_PLAYERS * scaled(_MATCHES[agent] // MATCH_PLAYERS),
-        )
-        for agent in COMPARED
-        for rules_used in (0, RULES_OF_THUMB)
-    ]
+    hands = {}
+    for setting, count in deals.items():
+        table = _table(setting)
+        if count <= _FEW_DEALS:
+            hands[setting] = [Hands(table, False, 0, 2 * scaled(count))]
+        else:
+            cuts = pieces(count, _DEALS_IN_A_PART[Hands])
+            hands[setting] = [Hands(table, fresh, *cut) for fresh in (False, True) for cut in cuts]
+    blind = _table(Setting(STANDARD, USUAL_SIZE, BLIND))
+    length = USUAL_SIZE * scaled(_MATCHES // USUAL_SIZE)
+    matches = [Matches(blind, rules_used, length) for rules_used in (0, RULES_OF_THUMB)]
     duel, standings = _table(Setting(STANDARD, 2, CHAMPION)), tuple(STANDINGS.values())
     scores = [Scores(duel, standings, *p) for p in pieces(_SCORE_DEALS, _DEALS_IN_A_PART[Scores])]
     return Plan(hands, matches, scores)
