@@ -74,6 +74,15 @@ def test_single_hands_leave_an_agent_blind_to_the_score():
     assert weight_on_scores("hand") == 0 < weight_on_scores("match")
 
 
+def test_learning_only_the_scores_leaves_single_hands_as_they_were():
+    config = TrainConfig(init="champion", steps=1024, episode="match", learn="scores", **SMALL)
+    run = train(config, "run", progress=False)
+    hands = [arena(agent, "greedy", hands=200).margin for agent in (run, "champion")]
+    matches = [arena(agent, "greedy", matches=40).margin for agent in (run, "champion")]
+    assert hands[0] == hands[1]
+    assert matches[0] != matches[1]
+
+
 def test_a_run_that_starts_from_another_keeps_its_shape_and_history():
     first = train(TrainConfig(steps=128, seed=1, **SMALL), "first", progress=False)
     config = TrainConfig(init=first.folder, rules="declare", players=3, steps=8, tables=2, seed=2)

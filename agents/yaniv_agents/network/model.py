@@ -27,6 +27,13 @@ ILLEGAL = -1e4
 """The logit of a slot with no action: never chosen, yet finite, so that entropy is too."""
 
 _ACTIVE = column(SEAT, "active")
+_READS = {
+    "opponent": [SEAT],
+    "entry": [TABLE, SEAT, SEAT],
+    "choice": [CHOICE],
+    "critic_seat": [SEAT, SECRET],
+}
+"""The features that each first layer starts with."""
 _RULES_SCALE = 0.1
 """Some thirty inputs that seldom change would otherwise outpace the bias they add to."""
 
@@ -70,23 +77,32 @@ class Network(nn.Module):
         super().__init__()
         self.shape = shape
         trunk, head, seat = shape.width, shape.head_width, shape.seat_width
-        self.opponent = _reader([SEAT], 0, seat)
-        self.entry = _reader([TABLE, SEAT, SEAT], 2 * seat, trunk)
+        self.opponent = _reader(_READS["opponent"], 0, seat)
+        self.entry = _reader(_READS["entry"], 2 * seat, trunk)
         self.rules = nn.Parameter(torch.zeros(trunk, len(RULE_FEATURES)))
         self.layers = nn.ModuleList(_linear(trunk, trunk, 1) for _ in range(shape.depth))
 
         self.context = _linear(trunk, head, 0.5)
-        self.choice = _reader([CHOICE], 0, head)
+        self.choice = _reader(_READS["choice"], 0, head)
         self.judge = _linear(head, head)
         self.score = _linear(head, 1, 0.01)
 
         self.belief_context = _linear(trunk, seat + 2, 0.5)
         self.belief_ranks = _linear(seat, RANKS, 0.1)
 
-        self.critic_seat = _reader([SEAT, SECRET], 1, head)
+        self.critic_seat = _reader(_READS["critic_seat"], 1, head)
         self.critic_context = _linear(trunk + head, head, 1)
         self.critic_own = _linear(head, head, 1)
         self.value = _linear(head, 1, 0.1)
+
+    def learn_only_scores(self) -> None:
+        """Let gradients reach only the weights that read scores, so single hands play as before."""
+        self.requires_grad_(False)
+        for name, records in _READS.items():
+            weights = self.get_parameter(f"{name}.weight").requires_grad_()
+            free = torch.zeros_like(weights[0])
+            free[match_columns(*records)] = 1
+            weights.register_hook(free.mul)  # type: ignore[no-untyped-call]
 
     def tensor(self, array: Any) -> Tensor:
         """An array on the network's device."""

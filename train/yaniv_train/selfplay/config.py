@@ -18,6 +18,9 @@ class TrainConfig(RunConfig):
     episode: Annotated[Literal["hand", "match", "both"], Word] = setting(
         "hand", "`hand` learns the margin, `match` to place well given the scores, or `both`."
     )
+    learn: Annotated[Literal["all", "scores"], Word] = setting(
+        "all", "`scores` changes only the weights that read them, and no play in single hands."
+    )
     opponent_share: float = setting(
         0.5, "The share of tables given to `opponents`; the rest are self-play.", ge=0, le=1
     )

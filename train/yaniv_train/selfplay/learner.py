@@ -36,7 +36,9 @@ class Learner:
     ) -> None:
         self.config = config
         self.network = network
-        self.optimizer = Optimizer(network, config.weight_decay)
+        if config.learn == "scores":
+            network.learn_only_scores()
+        self.optimizer = Optimizer(network, config.weight_decay if config.learn == "all" else 0)
         self._objective = team.share(Objective(network, config))
         self._seed = derive_seed(config.seed, f"training/{team.rank}")
         episodes: list[Episode] = (
