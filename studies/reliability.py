@@ -96,7 +96,7 @@ def report(opponent: str, hands: int, seed: int, least: int, axes: Axes) -> list
 
 
 def main(
-    hands: Annotated[int, typer.Option(min=100)] = 100_000,
+    hands: Annotated[int, typer.Option(min=100)] = 50_000,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     least: Annotated[int, typer.Option(min=2, help="Chances in a well-filled bin.")] = WELL_FILLED,
     plot: Path = Path("docs/images/reliability.png"),

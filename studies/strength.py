@@ -41,17 +41,17 @@ def main(
         return arena(agent, opponent, rules=rules or Rules(), seed=seed, workers=workers, **size)
 
     def overall(name: str) -> list[str]:
-        hands, matches = against(name, "hands", 100_000), against(name, "matches", 4000)
+        hands, matches = against(name, "hands", 50_000), against(name, "matches", 2000)
         rates = hands.win_rate, hands.asaf_rate, matches.win_rate
         return [f"`{name}`", f"{hands.margin:+.2f}", *map(percent, rates)]
 
     def by_threshold(name: str) -> list[str]:
-        results = (against(f"{name}:threshold={k}", "hands", 8000) for k in THRESHOLDS)
+        results = (against(f"{name}:threshold={k}", "hands", 4000) for k in THRESHOLDS)
         return [f"`{name}`", *(f"{result.margin:+.1f}" for result in results)]
 
     def by_size(preset: str, name: str) -> list[str]:
         sizes = Rules.preset(preset).min_players, 4, 8
-        results = (against(name, "hands", 16_000, Rules.preset(preset, players=n)) for n in sizes)
+        results = (against(name, "hands", 8000, Rules.preset(preset, players=n)) for n in sizes)
         return [f"`{preset}`", f"`{name}`", *(f"{result.margin:+.2f}" for result in results)]
 
     if duel:

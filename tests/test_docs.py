@@ -50,7 +50,8 @@ def test_the_commands_parse(page):
 @pytest.mark.parametrize("name", COMMANDS)
 def test_each_help_has_an_example_that_parses(yaniv, name):
     status, out, _ = yaniv(name, "--help")
-    examples = re.findall(rf"^ +(yaniv {name}\b.*)$", out.partition("Example")[2], re.MULTILINE)
+    text = out.partition("Example")[2].replace("\\\n", " ")
+    examples = re.findall(rf"^ +(yaniv {name}\b.*)$", text, re.MULTILINE)
     assert status == 0
     assert examples
     for line in examples:

@@ -6,7 +6,7 @@ from studies import reliability, strength
 
 
 def test_strength_prints_a_row_for_each_baseline_and_game(capsys):
-    strength.main("greedy", scale=0.001, workers=1)
+    strength.main("greedy", scale=0.002, workers=1)
     lines = capsys.readouterr().out.splitlines()
     assert sum(line.startswith("| `") for line in lines) == 4 + 4 + 14
 
