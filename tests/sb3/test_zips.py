@@ -17,6 +17,7 @@ from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
 from torch import nn
 
 from yaniv_agents import arena, make_agent
+from yaniv_agents.network.features.sampling import TIE
 from yaniv_agents.sb3 import archive
 from yaniv_env import Engine, Rules
 from yaniv_env.errors import AgentError
@@ -83,7 +84,7 @@ def assert_plays_as(agent, model):
         # Twins, such as two fives with no neighbours, tie. So chances are compared, not actions.
         chances = model.policy.get_distribution(torch.as_tensor(view.observation()), mask).log_prob
         found = torch.as_tensor(agent.act(view, mask))
-        assert torch.allclose(chances(found), chances(torch.as_tensor(wanted)), 0, 1e-6)
+        assert torch.allclose(chances(found), chances(torch.as_tensor(wanted)), 0, 1.1 * TIE)
         engine.step(wanted)
 
 
