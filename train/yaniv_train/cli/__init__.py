@@ -1,7 +1,6 @@
 """The ``yaniv`` command. Each subcommand is a module that imports its heavy needs when run."""
 
 import importlib
-import importlib.util
 import shlex
 import sys
 import warnings
@@ -31,8 +30,7 @@ def application() -> typer.Typer:
         """
 
     for name in COMMANDS:
-        if importlib.util.find_spec(f"{__name__}.{name}"):
-            app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
+        app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
     return app
 
 
