@@ -46,7 +46,7 @@ def setting(default: Any, description: str, **limits: Any) -> Any:
 
 
 class RunConfig(BaseModel):
-    """What to train on, against whom, and for how long.
+    """What to train on, against whom, for how long, and the settings of PPO itself.
 
     Besides its fields it takes ``players``, one table size or a list, and ``set``, a mapping of
     rules to override. Both apply to each of ``rules``.
@@ -63,6 +63,11 @@ class RunConfig(BaseModel):
     opponents: Annotated[tuple[Spec, ...], BeforeValidator(_listed)] = setting(
         (), "A pool of agents to train against.", max_length=64
     )
+    horizon: int = setting(16, "Decisions at each table in one iteration.", ge=1, le=256)
+    entropy_start: float = setting(0.05, "The entropy bonus at the start.", ge=0, le=10)
+    entropy_end: float = setting(0.01, "And at the end.", ge=0, le=10)
+    gae_lambda: float = setting(0.9, "λ of the advantage estimate; γ is 1.", ge=0, le=1)
+    clip: float = setting(0.2, "PPO's limit on the change of a probability.", gt=0, le=10)
     init: Spec | None = setting(None, "A run folder or weights file to start from.")
     shape: Shape = setting(Shape(), "The network's size, unless `init` decides it.")
     baseline: Spec = setting("greedy", "The opponent for the live results.")

@@ -30,13 +30,8 @@ class MaskableConfig(RunConfig):
     snapshot_every: int = setting(4, "Iterations between snapshots.", ge=1)
     # A minibatch of one would give NaN. This way none is ever short.
     tables: int = setting(1024, "Tables, and rows in a minibatch.", ge=2, le=16_384)
-    horizon: int = setting(16, "Decisions at each table in one iteration.", ge=1, le=256)
     epochs: int = setting(1, "Passes over each iteration's decisions.", ge=1, le=100)
     learning_rate: float = setting(4e-3, "At the start; it falls evenly to 0.", gt=0, le=1)
-    entropy_start: float = setting(0.05, "The entropy bonus at the start.", ge=0, le=10)
-    entropy_end: float = setting(0.01, "And at the end.", ge=0, le=10)
-    gae_lambda: float = setting(0.9, "λ of the advantage estimate; γ is 1.", ge=0, le=1)
-    clip: float = setting(0.2, "PPO's limit on the change of a probability.", gt=0, le=10)
     value_weight: float = setting(0.5, "The value head's share of the loss.", ge=0, le=100)
 
     def __init__(self, /, **fields: Any) -> None:

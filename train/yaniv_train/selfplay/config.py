@@ -25,13 +25,8 @@ class TrainConfig(RunConfig):
         0.5, "The share of tables given to `opponents`; the rest are self-play.", ge=0, le=1
     )
     tables: int = setting(2048, "Tables of each game, and rows in a minibatch.", ge=2, le=65_536)
-    horizon: int = setting(16, "Decisions at each table in one iteration.", ge=1, le=256)
     learning_rate: float = setting(5e-3, "At the start; it falls evenly to 0.", gt=0, le=1)
     weight_decay: float = setting(0.01, "On the hidden layers, times the rate.", ge=0, le=1)
-    entropy_start: float = setting(0.05, "The entropy bonus at the start.", ge=0, le=10)
-    entropy_end: float = setting(0.01, "And at the end.", ge=0, le=10)
-    gae_lambda: float = setting(0.9, "λ of the advantage estimate; γ is 1.", ge=0, le=1)
-    clip: float = setting(0.2, "PPO's limit on the change of a probability.", gt=0, le=10)
     value_weight: float = setting(0.5, "The critic's share of the loss.", ge=0, le=100)
     belief_weight: float = setting(0.2, "The belief's share of the loss.", ge=0, le=100)
     precision: Annotated[Literal["float32", "bfloat16"], Word] = setting(
