@@ -1,5 +1,7 @@
 """A network as a player."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
@@ -15,6 +17,19 @@ _CHUNK = 1024
 """Rows for each pass, so that the layers stay in the processor's cache."""
 
 
+def choose_unforced(
+    choose: Callable[[View, Masks], Actions], view: View, mask: Masks, chunk: int
+) -> Actions:
+    """Forced actions as they are, and the rest from ``choose``, ``chunk`` rows at a time."""
+    mask = np.asarray(mask, np.bool_)
+    actions: Actions = mask.argmax(axis=1)
+    free = np.flatnonzero(np.count_nonzero(mask, axis=1) > 1)
+    for start in range(0, len(free), chunk):
+        rows = free[start : start + chunk]
+        actions[rows] = choose(view[rows], mask[rows])
+    return actions
+
+
 class NetworkAgent:
     """Plays the likeliest action, or with a ``temperature`` above 0 samples one."""
 
@@ -26,16 +41,13 @@ class NetworkAgent:
     @torch.inference_mode()
     def act(self, view: View, mask: Masks) -> Actions:
         """One legal action for each row. A forced one costs no pass of the network."""
-        mask = np.asarray(mask, np.bool_)
-        actions: Actions = mask.argmax(axis=1)
-        free = np.flatnonzero(np.count_nonzero(mask, axis=1) > 1)
-        for start in range(0, len(free), _CHUNK):
-            rows = free[start : start + _CHUNK]
-            part = view[rows]
-            inputs = encode(part, mask[rows])
-            logits = self.network.logits(inputs, self.network(inputs)).cpu().numpy()
-            slots = sample(part, logits, inputs.actions, self._key, self.temperature)
-            actions[rows] = inputs.actions[np.arange(len(rows)), slots]
+        return choose_unforced(self._choose, view, mask, _CHUNK)
+
+    def _choose(self, view: View, mask: Masks) -> Actions:
+        inputs = encode(view, mask)
+        logits = self.network.logits(inputs, self.network(inputs)).cpu().numpy()
+        slots = sample(view, logits, inputs.actions, self._key, self.temperature)
+        actions: Actions = inputs.actions[np.arange(len(view)), slots]
         return actions
 
     def asaf_risk(self, view: View) -> Floats:

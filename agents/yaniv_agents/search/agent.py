@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from yaniv_agents.network.agent import choose_unforced
 from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.model import Network
 from yaniv_agents.search.beliefs import believe
@@ -35,13 +36,7 @@ class SearchAgent:
 
     def act(self, view: View, mask: Masks) -> Actions:
         """One legal action for each row."""
-        mask = np.asarray(mask, np.bool_)
-        actions: Actions = mask.argmax(axis=1)
-        free = np.flatnonzero(np.count_nonzero(mask, axis=1) > 1)
-        for start in range(0, len(free), _ROWS):
-            rows = free[start : start + _ROWS]
-            actions[rows] = self._choose(view[rows], mask[rows])
-        return actions
+        return choose_unforced(self._choose, view, mask, _ROWS)
 
     def _choose(self, view: View, mask: Masks) -> Actions:
         actions, gaps = preferences(self.network, view, mask)
