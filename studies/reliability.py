@@ -13,15 +13,15 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from studies.strength import percent, table
-from yaniv_agents.evaluation.page import plot_style
-from yaniv_agents.evaluation.play import Indices, play
-from yaniv_agents.evaluation.statistics import Estimate, Floats, Tally
+from yaniv_agents.jobs.play import Indices, play
+from yaniv_agents.reports.page import plot_style
 from yaniv_agents.saved import champion
+from yaniv_agents.stats.intervals import Estimate, Floats, Tally
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL
-from yaniv_env.agent import Actions
 from yaniv_env.seeds import table_seeds
 from yaniv_env.specs import make_agent
+from yaniv_env.specs.protocol import Actions
 
 OPPONENTS = ("champion", "counter", "lookahead", "greedy")
 BINS = 10

@@ -6,9 +6,9 @@ from typing import Annotated, Any
 import typer
 
 from yaniv_agents import ArenaResult, arena
-from yaniv_agents.evaluation.statistics import Estimate
+from yaniv_agents.stats.intervals import Estimate
 from yaniv_env import Rules
-from yaniv_env.presets import PRESETS
+from yaniv_env.rules.presets import PRESETS
 
 BASELINES = ("random", "greedy", "lookahead", "counter")
 THRESHOLDS = range(6)

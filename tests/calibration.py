@@ -14,12 +14,12 @@ import numpy as np
 from yaniv_agents import arena, make_agent
 from yaniv_agents.evaluation.contest import Contest
 from yaniv_agents.evaluation.plan import Plan
-from yaniv_agents.evaluation.play import play
-from yaniv_agents.evaluation.progress import progress_bar
-from yaniv_agents.evaluation.roster import Roster
-from yaniv_agents.evaluation.statistics import Tally
 from yaniv_agents.evaluation.sums import PartPlayer
-from yaniv_agents.evaluation.workers import Workers
+from yaniv_agents.jobs.play import play
+from yaniv_agents.jobs.progress import progress_bar
+from yaniv_agents.jobs.roster import Roster
+from yaniv_agents.jobs.workers import Workers
+from yaniv_agents.stats.intervals import Tally
 from yaniv_env import Rules
 from yaniv_env.seeds import table_seeds
 

@@ -16,7 +16,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[1]
+from support import ROOT
+
 ADVICE = "pip install '.[train]'"
 
 OWN_AGENTS = """

@@ -18,8 +18,8 @@ from functools import partial
 os.environ["NUMBA_BOUNDSCHECK"] = "1"  # Numba reads it on import.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-from games import EVERY_TABLE, at_random, baseline, carelessly, mixed_rules, shedding
-from lockstep import Lockstep
+from support.games import EVERY_TABLE, at_random, baseline, carelessly, mixed_rules, shedding
+from support.lockstep import Lockstep
 
 RARE_EVENTS = (
     *("reshuffle", "empty stock", "exact 100", "exact 200", "several out", "all out"),

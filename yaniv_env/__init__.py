@@ -3,14 +3,14 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from yaniv_env.envs.registration import register_environments
 from yaniv_env.errors import IllegalActionError, YanivError
-from yaniv_env.registration import register_environments
 from yaniv_env.rules import Rules
 
 if TYPE_CHECKING:
     from yaniv_env.engine.batch import Engine
     from yaniv_env.engine.result import StepResult
-    from yaniv_env.opponents import Pool
+    from yaniv_env.envs.opponents import Pool
     from yaniv_env.view import View
     from yaniv_env.yaniv_v0 import env
 
@@ -28,7 +28,7 @@ __all__ = [
 # Imported on first use, so that reading rules or asking for help does not load numba.
 _LAZY = {
     "Engine": "yaniv_env.engine.batch",
-    "Pool": "yaniv_env.opponents",
+    "Pool": "yaniv_env.envs.opponents",
     "StepResult": "yaniv_env.engine.result",
     "View": "yaniv_env.view",
     "env": "yaniv_env.yaniv_v0",

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_env.engine.bits import mix
-from yaniv_env.engine.jit import kernel
+from yaniv_env.engine.native.bits import mix
+from yaniv_env.engine.native.jit import kernel
 from yaniv_env.errors import whole_number
 
 

@@ -1,6 +1,6 @@
 """Version 0 of the PettingZoo environment. A change to what agents see or earn gets a new one."""
 
-from yaniv_env.aec import YanivAECEnv
+from yaniv_env.envs.aec import YanivAECEnv
 
 __all__ = ["env", "raw_env"]
 

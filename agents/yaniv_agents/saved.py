@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yaniv_agents.network.champion import CHAMPION, champion_file, differences
-from yaniv_env.agent import Agent
 from yaniv_env.errors import AgentError, brief, printable, require
-from yaniv_env.files import FileError
+from yaniv_env.io.files import FileError
 from yaniv_env.rules import Rules
+from yaniv_env.specs.protocol import Agent
 
 if TYPE_CHECKING:
     from yaniv_agents.network.agent import NetworkAgent

@@ -11,12 +11,12 @@ from studies.when_to_call.page import write_up
 from studies.when_to_call.parts import Part
 from studies.when_to_call.pictures import pictures
 from studies.when_to_call.plan import CHARTED, STANDARD, Setting, make_plan
-from yaniv_agents.evaluation.output import Arrays, Output, run_parts
-from yaniv_agents.evaluation.progress import progress_bar
-from yaniv_agents.evaluation.workers import Workers
+from yaniv_agents.jobs.output import Arrays, Output, run_parts
+from yaniv_agents.jobs.progress import progress_bar
+from yaniv_agents.jobs.workers import Workers
 from yaniv_agents.network.champion import CHAMPION
 from yaniv_env.errors import YanivError, require
-from yaniv_env.files import new_folder, write_bytes, write_text
+from yaniv_env.io.files import new_folder, write_bytes, write_text
 from yaniv_train.cli.options import INTERRUPTED, USERS_MISTAKE
 
 ROOT = Path(__file__).parents[2]

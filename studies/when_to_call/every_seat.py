@@ -8,12 +8,12 @@ the seat that wanted it, until another one calls.
 import numpy as np
 
 from yaniv_agents.calling.endings import ENDING
-from yaniv_agents.calling.situations import SITUATION, situations
-from yaniv_agents.evaluation.play import Indices, Outcomes, play, play_out
+from yaniv_agents.chart.situations import SITUATION, situations
+from yaniv_agents.jobs.play import Indices, Outcomes, play, play_out
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL
-from yaniv_env.agent import Actions, Agent, Masks
 from yaniv_env.engine.state import NOBODY, Records
+from yaniv_env.specs.protocol import Actions, Agent, Masks
 from yaniv_env.view import View
 
 

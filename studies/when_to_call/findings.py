@@ -12,10 +12,10 @@ from studies.when_to_call.thumbs import RULES_OF_THUMB, by_thumb
 from yaniv_agents.calling.endings import by_deal, first_endings
 from yaniv_agents.calling.fitting import Cell, Sample, fixed_chart, improve
 from yaniv_agents.calling.measures import HAND_OBJECTIVES, MEASURES, Measure
-from yaniv_agents.calling.policy import Flags
-from yaniv_agents.calling.situations import MOMENTS
-from yaniv_agents.evaluation.output import Arrays
-from yaniv_agents.evaluation.statistics import Estimate, Floats, Tally
+from yaniv_agents.chart.policy import Flags
+from yaniv_agents.chart.situations import MOMENTS
+from yaniv_agents.jobs.output import Arrays
+from yaniv_agents.stats.intervals import Estimate, Floats, Tally
 from yaniv_env.engine.state import Records
 
 MANY_CARDS = 3

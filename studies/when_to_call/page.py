@@ -11,7 +11,7 @@ from studies.when_to_call import plan, thumbs
 from studies.when_to_call.findings import Findings, HandFindings, Pick
 from studies.when_to_call.parts import SEED
 from yaniv_agents.calling.measures import MEASURES
-from yaniv_agents.evaluation.statistics import Estimate
+from yaniv_agents.stats.intervals import Estimate
 
 TEMPLATE = Path(__file__).with_name("page.md.jinja")
 UNSUPPORTED = " *(This run does not show that.)*"

@@ -11,14 +11,14 @@ from studies.when_to_call.scores import Standing, play_at_scores
 from studies.when_to_call.thumbs import by_thumb
 from yaniv_agents import arena, make_agent
 from yaniv_agents.calling.candidates import highest_threshold
-from yaniv_agents.calling.policy import Caller
-from yaniv_agents.calling.situations import KNOWN, SITUATION
-from yaniv_agents.evaluation.output import Arrays
+from yaniv_agents.chart.policy import Caller
+from yaniv_agents.chart.situations import KNOWN, SITUATION
+from yaniv_agents.jobs.output import Arrays
 from yaniv_agents.network.champion import CHAMPION, champion_file
 from yaniv_env import Rules
-from yaniv_env.agent import Agent
 from yaniv_env.errors import AgentError
 from yaniv_env.seeds import table_seeds
+from yaniv_env.specs.protocol import Agent
 
 SEED = 0
 HIGHEST_WITHOUT_LIMIT = 15

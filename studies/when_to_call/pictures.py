@@ -12,8 +12,8 @@ from studies.when_to_call.findings import MANY_CARDS, Findings, HandFindings
 from studies.when_to_call.plan import AGENTS, CHARTED, STANDARD, Setting
 from yaniv_agents.calling.card import Square
 from yaniv_agents.calling.fitting import THIN, Cell
-from yaniv_agents.evaluation.page import COLOURS, plot_style
 from yaniv_agents.network.champion import CHAMPION
+from yaniv_agents.reports.page import COLOURS, plot_style
 
 _DPI = 130
 _GREY = "#56616b"

@@ -7,13 +7,13 @@ import numpy as np
 
 from studies.when_to_call.every_seat import without_calling
 from studies.when_to_call.thumbs import RULES_OF_THUMB, by_thumb
-from yaniv_agents.calling.situations import situations
-from yaniv_agents.evaluation.output import Arrays
-from yaniv_agents.evaluation.play import Indices, play, play_out
-from yaniv_agents.evaluation.statistics import Floats
+from yaniv_agents.chart.situations import situations
+from yaniv_agents.jobs.output import Arrays
+from yaniv_agents.jobs.play import Indices, play, play_out
+from yaniv_agents.stats.intervals import Floats
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL
-from yaniv_env.agent import Actions, Agent
+from yaniv_env.specs.protocol import Actions, Agent
 
 
 class Standing(NamedTuple):

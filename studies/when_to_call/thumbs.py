@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from yaniv_agents.calling.policy import Flags
-from yaniv_agents.calling.situations import KNOWN
+from yaniv_agents.chart.policy import Flags
+from yaniv_agents.chart.situations import KNOWN
 from yaniv_env.engine.state import Records
 
 RULES_OF_THUMB = 3

@@ -1,9 +1,9 @@
 """Shuffling, dealing and drawing. All of a table's chance comes from its seed."""
 
 from yaniv_env.cards import CARDS, NO_CARD
-from yaniv_env.engine.bits import RANK_OF, below, bit, has, mix
-from yaniv_env.engine.jit import Record, helper, inline
-from yaniv_env.engine.lanes import clear, copy
+from yaniv_env.engine.native.bits import RANK_OF, below, bit, has, mix
+from yaniv_env.engine.native.jit import Record, helper, inline
+from yaniv_env.engine.native.lanes import clear, copy
 from yaniv_env.engine.seats import give, next_active
 from yaniv_env.engine.state import NO_RANK, NOBODY, TURN
 

@@ -2,7 +2,7 @@
 
 from yaniv_env.actions import ACTIONS, CALL, DRAW, TAKE, action_name
 from yaniv_env.cards import card_name, format_cards
-from yaniv_env.engine.jit import Record
+from yaniv_env.engine.native.jit import Record
 from yaniv_env.engine.state import END_CALL, NOBODY, OVER
 from yaniv_env.rules import Rules
 

@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_env.actions import ACTIONS, DRAW, TAKE
-from yaniv_env.engine.bits import has
 from yaniv_env.engine.dealing import set_keys, start_episode
-from yaniv_env.engine.jit import inline, kernel
-from yaniv_env.engine.lanes import flag_cards
 from yaniv_env.engine.legal import find_legal
-from yaniv_env.engine.schedule import by_kind, fetch_for_step
+from yaniv_env.engine.native.bits import has
+from yaniv_env.engine.native.jit import inline, kernel
+from yaniv_env.engine.native.lanes import flag_cards
+from yaniv_env.engine.native.schedule import by_kind, fetch_for_step
 from yaniv_env.engine.state import Records
 from yaniv_env.engine.throws import exposed, is_combination
 from yaniv_env.engine.turns import apply_action

@@ -1,9 +1,9 @@
 """Which actions the seat to move may take."""
 
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
-from yaniv_env.engine.bits import RANK_OF
 from yaniv_env.engine.dealing import can_draw
-from yaniv_env.engine.jit import Record, inline
+from yaniv_env.engine.native.bits import RANK_OF
+from yaniv_env.engine.native.jit import Record, inline
 from yaniv_env.engine.state import END_CALL, NOBODY, TURN
 from yaniv_env.engine.throws import after_jokers, is_combination, next_cards, set_rank
 

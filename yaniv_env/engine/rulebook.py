@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from yaniv_env.cards import CARDS, JOKER_RANK
-from yaniv_env.engine.bits import RANK_OF
+from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.engine.state import Records, record
 from yaniv_env.rules import MAX_EXACT_TOTALS, MAX_PACK, MAX_PLAYERS, MAX_THROW, Rules
 

@@ -1,8 +1,8 @@
 """The end of a hand: points, running totals, places, rewards and the next deal."""
 
-from yaniv_env.engine.bits import bit, count_bits, has
 from yaniv_env.engine.dealing import deal
-from yaniv_env.engine.jit import Record, helper
+from yaniv_env.engine.native.bits import bit, count_bits, has
+from yaniv_env.engine.native.jit import Record, helper
 from yaniv_env.engine.rulebook import (
     DEALER_LEFT,
     DEALER_WINNER,

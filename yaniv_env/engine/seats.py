@@ -1,8 +1,8 @@
 """One player's cards and neighbours, and who knows which of those cards."""
 
-from yaniv_env.engine.bits import RANK_OF, bit, has, lowest
-from yaniv_env.engine.jit import Record, helper, inline
-from yaniv_env.engine.lanes import LANES, matching
+from yaniv_env.engine.native.bits import RANK_OF, bit, has, lowest
+from yaniv_env.engine.native.jit import Record, helper, inline
+from yaniv_env.engine.native.lanes import LANES, matching
 
 
 @inline

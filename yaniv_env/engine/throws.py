@@ -8,8 +8,8 @@ goes from 0 for a low ace to 13 for a high one.
 from typing import Any
 
 from yaniv_env.cards import JOKER, JOKER_RANK
-from yaniv_env.engine.bits import JOKER_BIT, NATURALS, RANK_BITS, RANK_OF, bit, has, lowest
-from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.native.bits import JOKER_BIT, NATURALS, RANK_BITS, RANK_OF, bit, has, lowest
+from yaniv_env.engine.native.jit import Record, helper, inline
 from yaniv_env.engine.rulebook import TAKE_ANY, TAKE_LAST, TAKE_RUN_ENDS
 from yaniv_env.engine.state import NO_RANK
 

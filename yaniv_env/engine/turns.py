@@ -2,9 +2,9 @@
 
 from yaniv_env.actions import CALL, DRAW, TAKE
 from yaniv_env.cards import CARDS, NO_CARD, parse_card, parse_rank
-from yaniv_env.engine.bits import RANK_OF, has
 from yaniv_env.engine.dealing import draw
-from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.native.bits import RANK_OF, has
+from yaniv_env.engine.native.jit import Record, helper, inline
 from yaniv_env.engine.scoring import finish_hand
 from yaniv_env.engine.seats import add_sighting, give, next_active, remove, show_hand
 from yaniv_env.engine.state import (

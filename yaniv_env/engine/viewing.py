@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_env.cards import NO_CARD
-from yaniv_env.engine.bits import RANK_OF, has, mix
-from yaniv_env.engine.jit import Record, inline, kernel
 from yaniv_env.engine.kernels import Indices
-from yaniv_env.engine.lanes import copy, flag_cards, flag_equal
-from yaniv_env.engine.schedule import fetch_for_view
+from yaniv_env.engine.native.bits import RANK_OF, has, mix
+from yaniv_env.engine.native.jit import Record, inline, kernel
+from yaniv_env.engine.native.lanes import copy, flag_cards, flag_equal
+from yaniv_env.engine.native.schedule import fetch_for_view
 from yaniv_env.engine.seats import seat_after
 from yaniv_env.engine.state import DREW, END_CALL, NO_RANK, NOT_PLAYED, OVER, TOOK, Records
 from yaniv_env.layout import (

@@ -6,9 +6,9 @@ import numpy as np
 
 from yaniv_env.cards import CARDS, format_cards
 from yaniv_env.engine import kernels
-from yaniv_env.engine.bits import RANK_OF, mix
 from yaniv_env.engine.explain import reason
-from yaniv_env.engine.jit import Record
+from yaniv_env.engine.native.bits import RANK_OF, mix
+from yaniv_env.engine.native.jit import Record
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import (
     DREW,

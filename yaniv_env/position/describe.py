@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from yaniv_env.cards import counted_cards, format_cards, rank_name
-from yaniv_env.engine.jit import Record
+from yaniv_env.engine.native.jit import Record
 from yaniv_env.engine.state import EVERYONE, NO_RANK, NOBODY, NOT_PLAYED, RECENT
 from yaniv_env.position.build import ENDINGS, PHASES
 from yaniv_env.position.schema import VERSION

@@ -9,8 +9,16 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 from yaniv_env.cards import parse_rank
 from yaniv_env.engine.state import RECENT
 from yaniv_env.errors import PositionError, brief
-from yaniv_env.files import read_text
-from yaniv_env.forms import Number, check_version, explain, plain_keys, read_cards, read_json, word
+from yaniv_env.io.files import read_text
+from yaniv_env.io.forms import (
+    Number,
+    check_version,
+    explain,
+    plain_keys,
+    read_cards,
+    read_json,
+    word,
+)
 from yaniv_env.rules import MAX_PLAYERS
 
 PositionLike = Mapping[str, Any] | str | os.PathLike[str]

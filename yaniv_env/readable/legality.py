@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from yaniv_env.actions import ACTIONS, CALL, TAKE, action_name
 from yaniv_env.cards import CARDS
-from yaniv_env.engine.bits import RANK_OF, bit, lowest
 from yaniv_env.engine.explain import reason
-from yaniv_env.engine.jit import Record, inline, kernel
 from yaniv_env.engine.legal import find_legal
+from yaniv_env.engine.native.bits import RANK_OF, bit, lowest
+from yaniv_env.engine.native.jit import Record, inline, kernel
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import END_CALL, LEGAL, NOBODY, TABLE, TURN, Records
 from yaniv_env.engine.throws import read_run

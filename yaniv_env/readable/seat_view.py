@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
 from yaniv_env.cards import card_name, parse_card, parse_cards
-from yaniv_env.engine.bits import RANK_OF
+from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.engine.state import RECENT
 from yaniv_env.errors import IllegalActionError
 from yaniv_env.readable.legality import Legality

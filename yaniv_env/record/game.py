@@ -6,8 +6,8 @@ from pathlib import Path
 
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.errors import RecordError, YanivError, whole_number
-from yaniv_env.files import FileError, PathLike, read_text, write_text
-from yaniv_env.forms import read_json
+from yaniv_env.io.files import FileError, PathLike, read_text, write_text
+from yaniv_env.io.forms import read_json
 from yaniv_env.record.events import Event, witness
 from yaniv_env.record.lines import End, Header, Line, read_line, rules_of
 from yaniv_env.record.replay import Replay

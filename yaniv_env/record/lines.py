@@ -10,7 +10,7 @@ from yaniv_env.cards import card_name, format_cards, parse_card
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.errors import RecordError, brief, suggest
-from yaniv_env.forms import Number, check_version, explain, plain_keys, read_cards, word
+from yaniv_env.io.forms import Number, check_version, explain, plain_keys, read_cards, word
 from yaniv_env.rules import MAX_PLAYERS, Rules
 
 FORMAT = "yaniv-record"

@@ -5,7 +5,7 @@ from typing import Any
 from yaniv_env.actions import CALL, DRAW, PASS, action_name, take
 from yaniv_env.cards import format_cards, parse_card, parse_cards, rank_name
 from yaniv_env.engine.batch import Engine
-from yaniv_env.engine.bits import RANK_OF
+from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.state import MAX_DRAWS
 from yaniv_env.errors import RecordError

@@ -7,7 +7,7 @@ from rich.cells import cell_len, set_cell_size
 from yaniv_env.errors import printable
 from yaniv_env.record.events import Event
 from yaniv_env.rules import Rules
-from yaniv_env.rules_text import describe
+from yaniv_env.rules.text import describe
 
 
 def tell(

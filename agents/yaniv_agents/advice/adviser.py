@@ -8,10 +8,10 @@ from yaniv_agents.advice.result import Advice
 from yaniv_agents.advice.seating import fit_rules, see
 from yaniv_agents.advice.table import Table, TableLike, read_table
 from yaniv_agents.saved import champion
-from yaniv_env.agent import Masks
 from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.readable import SeatView
 from yaniv_env.rules import Rules, RulesLike, resolve_rules
+from yaniv_env.specs.protocol import Masks
 from yaniv_env.view import View
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from yaniv_agents.network.model import Network
 from yaniv_agents.search.policy import likeliest
 from yaniv_env.cards import counted_cards
 from yaniv_env.engine.batch import Engine
-from yaniv_env.engine.bits import RANK_OF
+from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import RECENT
 from yaniv_env.rules import Rules

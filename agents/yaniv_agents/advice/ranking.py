@@ -3,17 +3,17 @@
 import numpy as np
 
 from yaniv_agents.advice.result import Holding, RankedTurn
-from yaniv_agents.evaluation.statistics import Estimate, Tally
 from yaniv_agents.network.model import Network
 from yaniv_agents.search.beliefs import believe
 from yaniv_agents.search.candidates import NO_ACTION, complete_turns
 from yaniv_agents.search.policy import preferences
 from yaniv_agents.search.rollouts import roll_out
 from yaniv_agents.search.worlds import draw_worlds
-from yaniv_env.agent import Actions, Masks
+from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.engine.batch import Engine
 from yaniv_env.readable import SeatView, Turn
 from yaniv_env.seeds import derive_seed, table_seeds
+from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
 _TURNS_A_ROUND = 16

@@ -4,7 +4,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from yaniv_agents.evaluation.statistics import Estimate
+from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.rules import Rules
 
 FORMAT, VERSION = "yaniv-advice", 1

@@ -4,12 +4,12 @@ from collections import Counter
 from typing import Any
 
 from yaniv_agents.advice.table import Table, refuse
-from yaniv_env.agent import Masks
 from yaniv_env.cards import JOKER_RANK, card_name, counted_cards, format_cards, rank_name
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.errors import PositionError
 from yaniv_env.rules import Rules
+from yaniv_env.specs.protocol import Masks
 from yaniv_env.view import View
 
 

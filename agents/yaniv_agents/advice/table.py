@@ -10,10 +10,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidat
 
 from yaniv_env.cards import parse_cards, parse_rank
 from yaniv_env.errors import PositionError, brief
-from yaniv_env.forms import Number, explain, plain_keys, word
+from yaniv_env.io.forms import Number, explain, plain_keys, word
+from yaniv_env.io.toml import check_version, parse_toml, read_toml_text
 from yaniv_env.position.schema import Cards
 from yaniv_env.rules import MAX_PLAYERS
-from yaniv_env.toml_text import check_version, parse_toml, read_toml_text
 
 TableLike = Mapping[str, Any] | str | os.PathLike[str]
 """A mapping, or the path of a TOML file that holds one."""

@@ -10,8 +10,8 @@ import numpy as np
 from yaniv_agents.baselines.planning import normalise
 from yaniv_agents.baselines.prospects import RANKS
 from yaniv_env.cards import CARDS
-from yaniv_env.engine.bits import RANK_OF
-from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.native.bits import RANK_OF
+from yaniv_env.engine.native.jit import Record, helper, inline
 from yaniv_env.engine.state import RECENT, record
 from yaniv_env.engine.throws import Cards
 

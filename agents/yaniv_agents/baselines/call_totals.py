@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from yaniv_env.engine.jit import Record, inline
+from yaniv_env.engine.native.jit import Record, inline
 from yaniv_env.engine.rulebook import ANY_TOTAL
 from yaniv_env.engine.state import Records
 

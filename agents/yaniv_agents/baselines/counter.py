@@ -16,13 +16,13 @@ from yaniv_agents.baselines.masks import Words, unpack
 from yaniv_agents.baselines.planning import DESK, count_unseen, in_last_round, normalise, plan
 from yaniv_agents.baselines.prospects import RANKS
 from yaniv_env.actions import CALL
-from yaniv_env.agent import Actions
 from yaniv_env.cards import CARDS, JOKER
-from yaniv_env.engine.bits import RANK_OF
-from yaniv_env.engine.jit import Record, helper, inline, kernel
 from yaniv_env.engine.legal import CALL_BIT
+from yaniv_env.engine.native.bits import RANK_OF
+from yaniv_env.engine.native.jit import Record, helper, inline, kernel
 from yaniv_env.engine.rulebook import HAND_PLUS_PENALTY, OTHERS_ZERO, PENALTY, WINNER_ZERO
 from yaniv_env.engine.state import Records
+from yaniv_env.specs.protocol import Actions
 from yaniv_env.view import View
 
 WEIGHTS = weights_record(

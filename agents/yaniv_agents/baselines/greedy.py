@@ -7,13 +7,13 @@ from yaniv_agents.baselines.heuristic import Heuristic
 from yaniv_agents.baselines.masks import Words, first_legal, unpack
 from yaniv_agents.baselines.plays import OFFERED, PLAYS, is_open, list_plays, value, without_loop
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
-from yaniv_env.agent import Actions
 from yaniv_env.cards import JOKER, NO_CARD
-from yaniv_env.engine.bits import RANK_BITS, RANK_OF, lowest
-from yaniv_env.engine.jit import Record, inline, kernel
 from yaniv_env.engine.legal import CALL_BIT, DRAW_BIT, PASS_BIT
+from yaniv_env.engine.native.bits import RANK_BITS, RANK_OF, lowest
+from yaniv_env.engine.native.jit import Record, inline, kernel
 from yaniv_env.engine.state import NO_RANK, Records
 from yaniv_env.engine.throws import set_rank
+from yaniv_env.specs.protocol import Actions
 from yaniv_env.view import View
 
 LOW_CARD = 3

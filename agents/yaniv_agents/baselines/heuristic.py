@@ -3,10 +3,10 @@
 import numpy as np
 
 from yaniv_agents.baselines.masks import Words, pack
-from yaniv_env.agent import Actions, Masks
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import Records, record
 from yaniv_env.rules import RulesLike, resolve_rules
+from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
 

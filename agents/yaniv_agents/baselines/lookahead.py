@@ -8,11 +8,11 @@ from yaniv_agents.baselines.masks import Words, unpack
 from yaniv_agents.baselines.planning import DESK, count_unseen, in_last_round, normalise, plan
 from yaniv_agents.baselines.prospects import RANKS
 from yaniv_env.actions import CALL
-from yaniv_env.agent import Actions
 from yaniv_env.cards import JOKER
-from yaniv_env.engine.jit import Record, inline, kernel
 from yaniv_env.engine.legal import CALL_BIT
+from yaniv_env.engine.native.jit import Record, inline, kernel
 from yaniv_env.engine.state import Records
+from yaniv_env.specs.protocol import Actions
 from yaniv_env.view import View
 
 WEIGHTS = weights_record(

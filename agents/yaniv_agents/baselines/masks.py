@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_env.actions import ACTIONS, CALL, PASS, TAKE
-from yaniv_env.agent import Masks
-from yaniv_env.engine.bits import lowest
-from yaniv_env.engine.jit import inline
 from yaniv_env.engine.legal import CALL_BIT
+from yaniv_env.engine.native.bits import lowest
+from yaniv_env.engine.native.jit import inline
 from yaniv_env.errors import AgentError
+from yaniv_env.specs.protocol import Masks
 from yaniv_env.view import View
 
 Words = NDArray[np.uint32]

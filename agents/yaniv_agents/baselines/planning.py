@@ -22,9 +22,9 @@ from yaniv_agents.baselines.prospects import (
 )
 from yaniv_env.actions import DRAW, PASS, TAKE
 from yaniv_env.cards import CARDS, parse_rank
-from yaniv_env.engine.bits import RANK_OF, lowest
-from yaniv_env.engine.jit import Record, helper, inline
 from yaniv_env.engine.legal import DRAW_BIT, PASS_BIT
+from yaniv_env.engine.native.bits import RANK_OF, lowest
+from yaniv_env.engine.native.jit import Record, helper, inline
 from yaniv_env.engine.state import NO_RANK, Records, record
 from yaniv_env.engine.throws import Cards, exposed, set_rank
 

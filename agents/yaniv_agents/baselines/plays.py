@@ -7,9 +7,9 @@ move. Orders of one set are listed once, and a joker joins a run only where the 
 import numpy as np
 
 from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
-from yaniv_env.engine.bits import RANK_BITS, RANK_OF, count_bits, has, lowest
-from yaniv_env.engine.jit import Record, helper, inline
 from yaniv_env.engine.legal import CALL_BIT, DRAW_BIT
+from yaniv_env.engine.native.bits import RANK_BITS, RANK_OF, count_bits, has, lowest
+from yaniv_env.engine.native.jit import Record, helper, inline
 from yaniv_env.engine.state import NO_RANK, RECENT, record
 from yaniv_env.engine.throws import (
     MAX_RUN,

@@ -7,8 +7,8 @@ tried with every draw, so the kept cards are summed up once and each draw is a s
 import numpy as np
 
 from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
-from yaniv_env.engine.bits import RANK_OF, bit, count_bits, has, lowest
-from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.native.bits import RANK_OF, bit, count_bits, has, lowest
+from yaniv_env.engine.native.jit import Record, helper, inline
 from yaniv_env.engine.state import NO_RANK, record
 from yaniv_env.engine.throws import MAX_RUN, MIN_NATURALS, MIN_RUN, suit_places
 

@@ -12,13 +12,13 @@ import typer
 from numpy.typing import NDArray
 
 from yaniv_agents.baselines import Counter, Greedy, Lookahead
-from yaniv_agents.evaluation.play import play
-from yaniv_env.agent import Agent
+from yaniv_agents.jobs.play import play
 from yaniv_env.engine.batch import Engine
-from yaniv_env.presets import PRESETS
 from yaniv_env.rules import MAX_PLAYERS, Rules
+from yaniv_env.rules.presets import PRESETS
 from yaniv_env.seeds import derive_seed, table_seeds
-from yaniv_env.threshold import Threshold
+from yaniv_env.specs.protocol import Agent
+from yaniv_env.specs.threshold import Threshold
 
 Seeds = NDArray[np.int64]
 Count = Annotated[int, typer.Option(min=1)]

@@ -4,12 +4,12 @@ import numpy as np
 
 from yaniv_agents.baselines.masks import Words, pack, unpack
 from yaniv_env.actions import PASS, TAKE
-from yaniv_env.agent import Actions, Masks
-from yaniv_env.engine.bits import below, count_bits, mix, nth_bit
-from yaniv_env.engine.jit import kernel
+from yaniv_env.engine.native.bits import below, count_bits, mix, nth_bit
+from yaniv_env.engine.native.jit import kernel
 from yaniv_env.engine.state import Records
 from yaniv_env.rules import RulesLike
 from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from yaniv_agents.calling.chart_result import CallChart, ChartCell
 from yaniv_agents.calling.fitting import THIN
 from yaniv_agents.calling.measures import MEASURES
-from yaniv_agents.calling.situations import FEWEST, KNOWN, MOMENTS
-from yaniv_env.rules_text import describe
+from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS
+from yaniv_env.rules.text import describe
 
 _MOMENTS = {
     "turn": "At the start of a turn",

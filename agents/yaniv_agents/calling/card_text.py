@@ -7,7 +7,7 @@ from rich.text import Text
 
 from yaniv_agents.calling import card
 from yaniv_agents.calling.chart_result import CallChart
-from yaniv_agents.calling.situations import FEWEST
+from yaniv_agents.chart.situations import FEWEST
 from yaniv_agents.evaluation.text import WIDTH
 
 _SQUARE, _LABEL, _GAP = 5, 12, "  "

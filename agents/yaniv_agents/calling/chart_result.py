@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
-from yaniv_agents.calling.chart_file import chart_text
-from yaniv_agents.calling.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Chart
-from yaniv_agents.calling.situations import FEWEST, KNOWN, MOMENTS, Grid
 from yaniv_agents.calling.study import Frozen, Study
+from yaniv_agents.chart.file import chart_text
+from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Chart
+from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS, Grid
 from yaniv_agents.evaluation.result import Figure
-from yaniv_env.files import PathLike, write_text
+from yaniv_env.io.files import PathLike, write_text
 from yaniv_env.rules import Rules
 
 if TYPE_CHECKING:

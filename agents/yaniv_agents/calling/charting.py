@@ -5,21 +5,21 @@ import io
 import numpy as np
 
 from yaniv_agents.calling.candidates import Numbers
-from yaniv_agents.calling.chart_file import CHART_FILE
 from yaniv_agents.calling.chart_result import CallChart, ChartCell, Confirmation, FixedThreshold
 from yaniv_agents.calling.fitting import Fit, Sample, fixed_chart, improve
 from yaniv_agents.calling.jobs import Job, Opponents
 from yaniv_agents.calling.measures import HAND_OBJECTIVES, objective_named
-from yaniv_agents.calling.policy import BY_THRESHOLD, CALL_NOW, Chart
 from yaniv_agents.calling.runner import Runner, open_output
-from yaniv_agents.calling.situations import FEWEST, KNOWN, MOMENTS
 from yaniv_agents.calling.study import RESULT_FILES
-from yaniv_agents.evaluation.budget import whole_deals
-from yaniv_agents.evaluation.progress import OnProgress
-from yaniv_agents.evaluation.statistics import Tally
-from yaniv_agents.evaluation.workers import Workers
+from yaniv_agents.chart.file import CHART_FILE
+from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, Chart
+from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS
+from yaniv_agents.jobs.budget import whole_deals
+from yaniv_agents.jobs.progress import OnProgress
+from yaniv_agents.jobs.workers import Workers
+from yaniv_agents.stats.intervals import Tally
 from yaniv_env.errors import whole_number
-from yaniv_env.files import PathLike, write_bytes
+from yaniv_env.io.files import PathLike, write_bytes
 from yaniv_env.rules import RulesLike, resolve_rules
 from yaniv_env.specs import AgentSpec
 

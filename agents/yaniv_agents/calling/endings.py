@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_agents.calling.policy import Flags
-from yaniv_agents.calling.situations import SITUATION, situations
-from yaniv_agents.evaluation.play import Indices, play_out
-from yaniv_agents.evaluation.statistics import Floats
+from yaniv_agents.chart.policy import Flags
+from yaniv_agents.chart.situations import SITUATION, situations
+from yaniv_agents.jobs.play import Indices, play_out
+from yaniv_agents.stats.intervals import Floats
 from yaniv_env.actions import CALL
-from yaniv_env.agent import Actions, Agent
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.state import NOBODY, Records
+from yaniv_env.specs.protocol import Actions, Agent
 
 STUDIED = 0
 """The number of the agent whose chances to call are forked."""

@@ -8,21 +8,21 @@ import numpy as np
 from yaniv_agents.calling.candidates import Numbers, chosen_thresholds
 from yaniv_agents.calling.endings import STUDIED, by_deal, find_endings, first_endings
 from yaniv_agents.calling.measures import HAND_OBJECTIVES, MEASURES, Measure
-from yaniv_agents.calling.policy import Caller
-from yaniv_agents.evaluation.formats import versions
-from yaniv_agents.evaluation.output import Arrays
-from yaniv_agents.evaluation.play import Indices, play
-from yaniv_agents.evaluation.roster import Roster, describe
-from yaniv_agents.evaluation.statistics import Floats, Tally
+from yaniv_agents.chart.policy import Caller
 from yaniv_agents.evaluation.sums import GROUPS
-from yaniv_env.agent import Agent
+from yaniv_agents.jobs.output import Arrays
+from yaniv_agents.jobs.play import Indices, play
+from yaniv_agents.jobs.roster import Roster, describe
+from yaniv_agents.reports.formats import versions
+from yaniv_agents.stats.intervals import Floats, Tally
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.state import Records
 from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.rules import Rules
 from yaniv_env.seeds import table_seeds
 from yaniv_env.specs import AgentSpec
-from yaniv_env.threshold import Threshold
+from yaniv_env.specs.protocol import Agent
+from yaniv_env.specs.threshold import Threshold
 
 Kind = Literal["hands", "matches", "cross_table", "chart"]
 Opponents = AgentSpec | Sequence[AgentSpec] | None

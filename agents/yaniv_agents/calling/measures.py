@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from yaniv_agents.evaluation import wording
-from yaniv_agents.evaluation.statistics import Estimate, Tally
+from yaniv_agents.reports import wording
+from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.errors import YanivError, brief, suggest
 
 _USUAL_POINTS = 15.0

@@ -3,10 +3,10 @@
 from yaniv_agents.calling import card, pictures, sweep_text
 from yaniv_agents.calling.chart_result import CallChart
 from yaniv_agents.calling.measures import MEASURES
-from yaniv_agents.calling.situations import FEWEST
 from yaniv_agents.calling.sweep_result import ThresholdSweep
-from yaniv_agents.evaluation import wording
-from yaniv_agents.evaluation.page import inline_svg, plot_style, render_page
+from yaniv_agents.chart.situations import FEWEST
+from yaniv_agents.reports import wording
+from yaniv_agents.reports.page import inline_svg, plot_style, render_page
 
 
 def sweep_page(sweep: ThresholdSweep) -> str:

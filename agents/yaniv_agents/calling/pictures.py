@@ -12,10 +12,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from yaniv_agents.calling import card, sweep_text
 from yaniv_agents.calling.chart_result import CallChart
 from yaniv_agents.calling.measures import OBJECTIVES, Measure
-from yaniv_agents.calling.situations import FEWEST
 from yaniv_agents.calling.sweep_result import ThresholdSweep
-from yaniv_agents.evaluation.page import COLOURS, plot_style
-from yaniv_agents.evaluation.statistics import Estimate
+from yaniv_agents.chart.situations import FEWEST
+from yaniv_agents.reports.page import COLOURS, plot_style
+from yaniv_agents.stats.intervals import Estimate
 
 PANEL = (4.4, 3.0)
 _GREY = "#56616b"

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from yaniv_agents.calling.jobs import Job, Part
-from yaniv_agents.evaluation.output import Arrays, Output, run_parts
-from yaniv_agents.evaluation.progress import OnProgress
-from yaniv_agents.evaluation.workers import Workers
-from yaniv_env.files import PathLike
+from yaniv_agents.jobs.output import Arrays, Output, run_parts
+from yaniv_agents.jobs.progress import OnProgress
+from yaniv_agents.jobs.workers import Workers
+from yaniv_env.io.files import PathLike
 
 _PROBE_DEALS = 32
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 from pydantic import BaseModel, ConfigDict
 
 from yaniv_agents.calling.measures import MEASURES, Measure
-from yaniv_agents.evaluation.formats import csv_text, json_text, load_result
+from yaniv_agents.reports.formats import csv_text, json_text, load_result
 from yaniv_env.errors import printable
-from yaniv_env.files import PathLike
+from yaniv_env.io.files import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -16,16 +16,16 @@ from yaniv_agents.calling.sweep_result import (
     ThresholdFigures,
     ThresholdSweep,
 )
-from yaniv_agents.evaluation import ratings
-from yaniv_agents.evaluation.budget import MAX_GAMES, Budget, whole_deals
 from yaniv_agents.evaluation.contest import Cell
-from yaniv_agents.evaluation.output import Arrays
 from yaniv_agents.evaluation.plan import Plan
-from yaniv_agents.evaluation.progress import OnProgress
-from yaniv_agents.evaluation.statistics import Estimate, Tally
-from yaniv_agents.evaluation.workers import Workers
+from yaniv_agents.jobs.budget import MAX_GAMES, Budget, whole_deals
+from yaniv_agents.jobs.output import Arrays
+from yaniv_agents.jobs.progress import OnProgress
+from yaniv_agents.jobs.workers import Workers
+from yaniv_agents.stats import ratings
+from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.errors import YanivError, whole_number
-from yaniv_env.files import PathLike
+from yaniv_env.io.files import PathLike
 from yaniv_env.rules import Rules, RulesLike, resolve_rules
 from yaniv_env.specs import AgentSpec
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from yaniv_agents.calling.study import Frozen, Study
 from yaniv_agents.evaluation.result import Figure
-from yaniv_agents.evaluation.statistics import Estimate
+from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.errors import YanivError
 from yaniv_env.rules import Rules
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from yaniv_agents.calling.candidates import highest_threshold
 from yaniv_agents.calling.measures import MEASURES, Measure
 from yaniv_agents.calling.sweep_result import CrossTable, TableSweep, ThresholdSweep
-from yaniv_agents.evaluation import wording
 from yaniv_agents.evaluation.text import WIDTH
+from yaniv_agents.reports import wording
 from yaniv_env.errors import printable
-from yaniv_env.rules_text import describe
+from yaniv_env.rules.text import describe
 
 _CROSS_COLUMNS = 8
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from yaniv_agents.evaluation.luck.control import corrected_margin, luck_weights
-from yaniv_agents.evaluation.output import Arrays
 from yaniv_agents.evaluation.plan import Lineup, Plan
-from yaniv_agents.evaluation.statistics import Estimate, Floats, Tally
 from yaniv_agents.evaluation.sums import FIGURES, GROUPS
+from yaniv_agents.jobs.output import Arrays
+from yaniv_agents.stats.intervals import Estimate, Floats, Tally
+from yaniv_agents.stats.luck.control import corrected_margin, luck_weights
 
 _INDEX = {name: index for index, name in enumerate(FIGURES)}
 # The usual spread of one hand, or of one game for the place. The other figures are rates.

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from yaniv_agents.evaluation.plan import Part
-from yaniv_agents.evaluation.play import Indices
 from yaniv_agents.evaluation.sums import PartPlayer
-from yaniv_env.agent import Actions
+from yaniv_agents.jobs.play import Indices
 from yaniv_env.engine.batch import Engine
 from yaniv_env.record import GameRecord, record_game
+from yaniv_env.specs.protocol import Actions
 
 
 def first_games(

@@ -5,23 +5,23 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from yaniv_agents.evaluation.budget import Budget
 from yaniv_agents.evaluation.contest import Contest
-from yaniv_agents.evaluation.formats import csv_text, json_text, versions
 from yaniv_agents.evaluation.games import first_games
-from yaniv_agents.evaluation.output import Output, run_parts
 from yaniv_agents.evaluation.plan import Part, Plan, Schedule
-from yaniv_agents.evaluation.play import play
-from yaniv_agents.evaluation.progress import OnProgress
 from yaniv_agents.evaluation.result import JSON_FILE, ArenaResult
-from yaniv_agents.evaluation.roster import Roster
 from yaniv_agents.evaluation.summary import summarise
 from yaniv_agents.evaluation.sums import PartPlayer
-from yaniv_agents.evaluation.workers import Workers
+from yaniv_agents.jobs.budget import Budget
+from yaniv_agents.jobs.output import Output, run_parts
+from yaniv_agents.jobs.play import play
+from yaniv_agents.jobs.progress import OnProgress
+from yaniv_agents.jobs.roster import Roster
+from yaniv_agents.jobs.workers import Workers
+from yaniv_agents.reports.formats import csv_text, json_text, versions
 from yaniv_env.engine.arguments import one_of
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.errors import YanivError, whole_number
-from yaniv_env.files import PathLike
+from yaniv_env.io.files import PathLike
 from yaniv_env.rules import Rules, RulesLike, resolve_rules
 from yaniv_env.seeds import table_seeds
 from yaniv_env.specs import AgentSpec

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from yaniv_agents.evaluation.play import Indices
+from yaniv_agents.jobs.play import Indices
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.rules import Rules
 from yaniv_env.seeds import table_seeds

@@ -11,12 +11,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from yaniv_agents.evaluation import wording
-from yaniv_agents.evaluation.page import COLOURS, inline_svg, plot_style, render_page
 from yaniv_agents.evaluation.plan import Plan
 from yaniv_agents.evaluation.result import ArenaResult, Standing
-from yaniv_agents.evaluation.statistics import Estimate
 from yaniv_agents.evaluation.sums import CALL_TOTALS
+from yaniv_agents.reports import wording
+from yaniv_agents.reports.page import COLOURS, inline_svg, plot_style, render_page
+from yaniv_agents.stats.intervals import Estimate
 
 _WIDTH = 4.4
 _LONGEST_LABEL = 20

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from yaniv_agents.evaluation.formats import load_result
 from yaniv_agents.evaluation.plan import Schedule
-from yaniv_agents.evaluation.statistics import Estimate
+from yaniv_agents.reports.formats import load_result
+from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.engine.rulebook import Episode
-from yaniv_env.files import PathLike
+from yaniv_env.io.files import PathLike
 from yaniv_env.rules import Rules
 
 if TYPE_CHECKING:

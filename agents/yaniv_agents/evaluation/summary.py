@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from yaniv_agents.evaluation import ratings
 from yaniv_agents.evaluation.contest import Cell, Contest, estimate
-from yaniv_agents.evaluation.formats import versions
 from yaniv_agents.evaluation.plan import Plan
 from yaniv_agents.evaluation.result import ArenaResult, Calls, Pairing, Standing
-from yaniv_agents.evaluation.roster import Roster
-from yaniv_agents.evaluation.statistics import Estimate, Floats, Tally
 from yaniv_agents.evaluation.sums import FIGURES
+from yaniv_agents.jobs.roster import Roster
+from yaniv_agents.reports.formats import versions
+from yaniv_agents.stats import ratings
+from yaniv_agents.stats.intervals import Estimate, Floats, Tally
 
 Sides = list[tuple[Contest, int]]
 

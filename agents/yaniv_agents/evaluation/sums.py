@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_agents.evaluation.luck.control import luck_products
-from yaniv_agents.evaluation.luck.draws import DrawLuck
-from yaniv_agents.evaluation.output import Arrays
 from yaniv_agents.evaluation.plan import Part, Plan
-from yaniv_agents.evaluation.play import Indices, Outcomes, Watcher, play
-from yaniv_agents.evaluation.roster import Roster
-from yaniv_agents.evaluation.statistics import Floats, Tally
+from yaniv_agents.jobs.output import Arrays
+from yaniv_agents.jobs.play import Indices, Outcomes, Watcher, play
+from yaniv_agents.jobs.roster import Roster
+from yaniv_agents.stats.intervals import Floats, Tally
+from yaniv_agents.stats.luck.control import luck_products
+from yaniv_agents.stats.luck.draws import DrawLuck
 
 FIGURES = {
     "margin": ("margin", "hands"),

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console, RenderableType
 from rich.table import Table
 
-from yaniv_agents.evaluation import wording
 from yaniv_agents.evaluation.result import ArenaResult, Figures
-from yaniv_agents.evaluation.statistics import Estimate
+from yaniv_agents.reports import wording
+from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.errors import printable
 
 WIDTH = 80

@@ -9,8 +9,8 @@ from yaniv_agents.network import belief
 from yaniv_agents.network.features.encode import Floats, encode
 from yaniv_agents.network.features.sampling import sample
 from yaniv_agents.network.model import Network
-from yaniv_env.agent import Actions, Masks
 from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
 _CHUNK = 1024

@@ -6,7 +6,7 @@ import torch
 from yaniv_agents.network.features.encode import Floats, Inputs, encode
 from yaniv_agents.network.model import Belief, Network
 from yaniv_env.actions import ACTIONS
-from yaniv_env.engine.bits import RANK_OF
+from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.view import View
 
 

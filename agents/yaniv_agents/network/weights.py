@@ -9,11 +9,11 @@ import torch
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from torch import Tensor
 
-from yaniv_agents.evaluation.formats import check_format
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.shape import Shape
+from yaniv_agents.reports.formats import check_format
 from yaniv_env.errors import YanivError, brief
-from yaniv_env.files import FileError, PathLike, parse_json, read_bytes, write_bytes
+from yaniv_env.io.files import FileError, PathLike, parse_json, read_bytes, write_bytes
 from yaniv_env.rules import Rules
 
 WEIGHTS_FILE = "weights.safetensors"

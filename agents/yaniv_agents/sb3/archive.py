@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from yaniv_env.errors import brief
-from yaniv_env.files import FileError, read_bytes
+from yaniv_env.io.files import FileError, read_bytes
 
 SB3_FILE = "model.zip"
 MAX_BYTES = 256_000_000

@@ -10,12 +10,12 @@ from torch import nn
 from yaniv_agents.network.features.sampling import sample
 from yaniv_agents.sb3.archive import ADVICE, Archive
 from yaniv_env.actions import ACTIONS
-from yaniv_env.agent import Actions, Masks
 from yaniv_env.errors import brief
-from yaniv_env.files import FileError
+from yaniv_env.io.files import FileError
 from yaniv_env.layout import observation_size
 from yaniv_env.rules import MAX_PLAYERS
 from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
 _ACTIVATIONS = {

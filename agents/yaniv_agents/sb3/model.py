@@ -12,10 +12,10 @@ from yaniv_agents.network.shape import Shape
 from yaniv_agents.network.weights import WEIGHTS_FILE, restore_network
 from yaniv_agents.sb3.archive import ADVICE, SB3_FILE, Archive, read_archive
 from yaniv_agents.sb3.mlp import MlpAgent, restore_actor
-from yaniv_env.agent import Agent
 from yaniv_env.errors import YanivError, brief, printable
-from yaniv_env.files import FileError
+from yaniv_env.io.files import FileError
 from yaniv_env.rules import Rules
+from yaniv_env.specs.protocol import Agent
 
 _ZIP_START = b"PK\x03\x04"
 _OWN_POLICY = "yaniv_train.sb3.policy"

@@ -1,9 +1,9 @@
 """``search``: the champion, improved at each decision by rollouts over the hands it cannot see."""
 
 from yaniv_agents.saved import champion
-from yaniv_env.agent import Agent
 from yaniv_env.errors import AgentError, YanivError, whole_number
 from yaniv_env.rules import Rules
+from yaniv_env.specs.protocol import Agent
 
 __all__ = ["search"]
 

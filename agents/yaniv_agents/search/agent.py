@@ -10,8 +10,8 @@ from yaniv_agents.search.candidates import Candidates, complete_turns, distinct
 from yaniv_agents.search.policy import preferences
 from yaniv_agents.search.rollouts import Floats, roll_out
 from yaniv_agents.search.worlds import Beliefs, draw_worlds
-from yaniv_env.agent import Actions, Masks
 from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
 _ROWS = 256

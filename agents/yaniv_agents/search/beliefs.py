@@ -8,7 +8,7 @@ from yaniv_agents.network.features.encode import encode
 from yaniv_agents.network.model import Network
 from yaniv_agents.search.worlds import Beliefs
 from yaniv_env.actions import ACTIONS
-from yaniv_env.engine.bits import RANK_OF
+from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.view import View
 

@@ -8,8 +8,8 @@ from yaniv_agents.network.features.encode import Floats, Indices
 from yaniv_agents.network.model import Network
 from yaniv_agents.search.policy import likeliest
 from yaniv_env.actions import TAKE
-from yaniv_env.agent import Actions
 from yaniv_env.engine.batch import Engine
+from yaniv_env.specs.protocol import Actions
 
 NO_ACTION = -1
 

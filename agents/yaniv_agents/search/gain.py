@@ -12,19 +12,19 @@ from typing import Annotated, NamedTuple
 import numpy as np
 import typer
 
-from yaniv_agents.evaluation.play import play
-from yaniv_agents.evaluation.statistics import Estimate, Tally
+from yaniv_agents.jobs.play import play
 from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.model import Network
 from yaniv_agents.saved import champion
 from yaniv_agents.search.rollouts import roll_out
 from yaniv_agents.search.worlds import shuffled_copies
-from yaniv_env.agent import Actions, Agent
+from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.engine.batch import Engine
 from yaniv_env.errors import YanivError
 from yaniv_env.rules import Rules, resolve_rules
 from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_env.specs import make_agent
+from yaniv_env.specs.protocol import Actions, Agent
 
 _TO_THE_END = 10**6
 Count = Annotated[int, typer.Option(min=2)]

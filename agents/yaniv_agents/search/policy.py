@@ -8,8 +8,8 @@ from yaniv_agents.network.features.sampling import TIE
 from yaniv_agents.network.features.secrets import encode_secrets
 from yaniv_agents.network.features.table import POINTS
 from yaniv_agents.network.model import Network
-from yaniv_env.agent import Actions, Masks
 from yaniv_env.engine.batch import Engine
+from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
 

@@ -13,9 +13,9 @@ from yaniv_agents.search.policy import likeliest, worth
 from yaniv_agents.search.worlds import skip_draws
 from yaniv_agents.standing import hand_rewards
 from yaniv_env.actions import DRAW, TAKE
-from yaniv_env.agent import Actions
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.result import StepResult
+from yaniv_env.specs.protocol import Actions
 
 Floats = NDArray[np.float64]
 

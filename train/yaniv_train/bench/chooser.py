@@ -3,11 +3,11 @@
 import numpy as np
 
 from yaniv_env.actions import ACTIONS, TAKE
-from yaniv_env.agent import Actions, Masks
-from yaniv_env.engine.bits import below, count_bits, mix, nth_bit
-from yaniv_env.engine.jit import inline, kernel
-from yaniv_env.engine.lanes import LANES, Row, matching
+from yaniv_env.engine.native.bits import below, count_bits, mix, nth_bit
+from yaniv_env.engine.native.jit import inline, kernel
+from yaniv_env.engine.native.lanes import LANES, Row, matching
 from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.protocol import Actions, Masks
 
 
 class Chooser:

@@ -2,8 +2,8 @@
 
 import yaniv_env
 from yaniv_env.errors import require
-from yaniv_env.presets import PRESETS
 from yaniv_env.rules import MAX_PLAYERS, Rules
+from yaniv_env.rules.presets import PRESETS
 from yaniv_train.bench import loops, peers
 from yaniv_train.bench.result import Measurement, Rates, ratio
 from yaniv_train.bench.timing import Effort, Workload, rates

@@ -9,9 +9,9 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import NamedTuple
 
-from yaniv_agents.evaluation.formats import versions
-from yaniv_agents.evaluation.progress import OnProgress
-from yaniv_agents.evaluation.workers import Workers
+from yaniv_agents.jobs.progress import OnProgress
+from yaniv_agents.jobs.workers import Workers
+from yaniv_agents.reports.formats import versions
 from yaniv_env.errors import MissingExtraError, YanivError, brief, suggest, whole_number
 from yaniv_train.bench import compare, footprint, scaling
 from yaniv_train.bench.result import BenchResult, Bound, Measurement, Row

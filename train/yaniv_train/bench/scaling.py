@@ -3,7 +3,7 @@
 import dataclasses
 import time
 
-from yaniv_agents.evaluation.executors import local_processes
+from yaniv_agents.jobs.executors import local_processes
 from yaniv_train.bench.loops import ARENA_HANDS, arena_turns
 from yaniv_train.bench.result import Measurement, ratio
 from yaniv_train.bench.timing import Effort, take_turns

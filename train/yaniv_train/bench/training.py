@@ -7,12 +7,12 @@ import torch
 
 from yaniv_agents.network.model import Network
 from yaniv_train.bench.timing import Workload
+from yaniv_train.run.start import threads
 from yaniv_train.selfplay.config import TrainConfig
 from yaniv_train.selfplay.learner import Learner
 from yaniv_train.selfplay.ppo import Minibatch
 from yaniv_train.selfplay.rollout import Step, Tables
 from yaniv_train.selfplay.team import Team
-from yaniv_train.start import threads
 
 _SETTLING_ITERATIONS = 4
 

@@ -62,7 +62,7 @@ def command(
     """
     from yaniv_agents.evaluation.league import REPORT_FILE, arena
     from yaniv_agents.evaluation.plan import Schedule
-    from yaniv_agents.evaluation.progress import progress_bar
+    from yaniv_agents.jobs.progress import progress_bar
 
     unit, asked = ("hands", hands) if matches is None else ("matches", matches)
     with progress_bar(unit) as progress:

@@ -74,12 +74,12 @@ def command(
     """
     from yaniv_agents.calling.candidates import read_numbers
     from yaniv_agents.calling.card_text import card_text
-    from yaniv_agents.calling.chart_file import CHART_FILE
     from yaniv_agents.calling.chart_result import CallChart
     from yaniv_agents.calling.charting import call_chart
     from yaniv_agents.calling.study import REPORT_FILE
     from yaniv_agents.calling.sweep import sweep_thresholds
-    from yaniv_agents.evaluation.progress import progress_bar
+    from yaniv_agents.chart.file import CHART_FILE
+    from yaniv_agents.jobs.progress import progress_bar
 
     sizes = () if players is None else read_numbers(players, "table sizes")
     of_sweep = _given(precision=precision, matches=matches)

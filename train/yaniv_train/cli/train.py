@@ -12,7 +12,7 @@ from yaniv_train.cli import options
 from yaniv_train.cli.options import option
 
 if TYPE_CHECKING:
-    from yaniv_train.result import Run
+    from yaniv_train.run.result import Run
 
 ALGORITHMS = ("self-play", "maskable-ppo")
 

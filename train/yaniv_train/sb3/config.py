@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from yaniv_train.config import ConfigError, RunConfig, Word, setting
+from yaniv_train.run.config import ConfigError, RunConfig, Word, setting
 
 _Width = Annotated[int, Field(ge=1, le=1024)]
 

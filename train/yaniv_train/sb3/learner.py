@@ -12,12 +12,12 @@ from yaniv_agents.network.model import Network
 from yaniv_agents.sb3.mlp import MlpAgent
 from yaniv_env.errors import YanivError
 from yaniv_env.seeds import derive_seed
+from yaniv_train.run.start import chosen_device
 from yaniv_train.sb3.config import MaskableConfig
 from yaniv_train.sb3.policy import NetworkPolicy
 from yaniv_train.sb3.rewards import ScaledRewards
 from yaniv_train.sb3.snapshots import Rivals
 from yaniv_train.sb3.vec_env import YanivVecEnv
-from yaniv_train.start import chosen_device
 
 _WARM_UP = 3
 

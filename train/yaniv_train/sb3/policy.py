@@ -18,8 +18,8 @@ from yaniv_env.actions import ACTIONS
 from yaniv_env.errors import YanivError
 from yaniv_env.layout import observation_size
 from yaniv_env.rules import RulesLike, resolve_rules
+from yaniv_train.run.optimizer import Optimizer
 from yaniv_train.sb3.observations import as_view
-from yaniv_train.selfplay.optimizer import Optimizer
 
 _WEIGHT_DECAY = 0.01
 

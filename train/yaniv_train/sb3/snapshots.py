@@ -6,9 +6,9 @@ from collections import deque
 from yaniv_agents.network.agent import NetworkAgent
 from yaniv_agents.sb3.mlp import MlpAgent
 from yaniv_env import Pool
-from yaniv_env.agent import Agent
 from yaniv_env.seeds import derive_seed
 from yaniv_env.specs import make_agent
+from yaniv_env.specs.protocol import Agent
 from yaniv_train.sb3.config import MaskableConfig
 
 

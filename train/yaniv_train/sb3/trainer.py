@@ -12,15 +12,15 @@ import torch
 from yaniv_agents.network.agent import NetworkAgent
 from yaniv_agents.network.weights import WEIGHTS_FILE, Header, Origin, save_weights
 from yaniv_agents.sb3.archive import SB3_FILE
-from yaniv_env.files import PathLike, write_bytes
-from yaniv_train.config import ConfigError
-from yaniv_train.course import Course, launched_by_torchrun
-from yaniv_train.monitor import Monitor, Yardstick
-from yaniv_train.result import Run
-from yaniv_train.run_folder import RunFolder
+from yaniv_env.io.files import PathLike, write_bytes
+from yaniv_train.run.clock import Course, launched_by_torchrun
+from yaniv_train.run.config import ConfigError
+from yaniv_train.run.folder import RunFolder
+from yaniv_train.run.monitor import Monitor, Yardstick
+from yaniv_train.run.result import Run
+from yaniv_train.run.start import first_network, thread_count, threads
 from yaniv_train.sb3.config import MaskableConfig
 from yaniv_train.sb3.learner import Learner
-from yaniv_train.start import first_network, thread_count, threads
 
 _SAVE_SECONDS = 30
 

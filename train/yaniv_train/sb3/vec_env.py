@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
 from yaniv_env.actions import ACTIONS
-from yaniv_env.conventions import RENDER_METADATA, observation_box
+from yaniv_env.envs.conventions import RENDER_METADATA, observation_box
+from yaniv_env.envs.fanout import METHODS, Fanout
+from yaniv_env.envs.learner import LearnerTables, News
 from yaniv_env.errors import YanivError, whole_number
-from yaniv_env.fanout import METHODS, Fanout
-from yaniv_env.learner import LearnerTables, News
 from yaniv_env.rules import RulesLike
 
 

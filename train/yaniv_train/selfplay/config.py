@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from yaniv_train.config import LIMITS, ConfigError, RunConfig, Word, setting
+from yaniv_train.run.config import LIMITS, ConfigError, RunConfig, Word, setting
 
 _MAY_CHANGE = (*LIMITS, "baseline", "device", "workers", "checkpoint_seconds")
 

@@ -12,9 +12,9 @@ from yaniv_agents.network.model import Network
 from yaniv_env import Engine, YanivError
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.seeds import derive_seed, table_seeds
+from yaniv_train.run.optimizer import Optimizer
 from yaniv_train.selfplay.config import TrainConfig
 from yaniv_train.selfplay.head_start import spread_scores, spread_turns
-from yaniv_train.selfplay.optimizer import Optimizer
 from yaniv_train.selfplay.ppo import STATISTICS, Minibatch, Objective, with_targets
 from yaniv_train.selfplay.rollout import Tables
 from yaniv_train.selfplay.team import Team

@@ -15,7 +15,7 @@ from yaniv_agents.network.features.table import POINTS
 from yaniv_agents.network.model import Network
 from yaniv_agents.standing import hand_rewards
 from yaniv_env import Engine
-from yaniv_env.agent import Agent
+from yaniv_env.specs.protocol import Agent
 from yaniv_train.selfplay.logbook import Logbook
 
 LEARNER = -1

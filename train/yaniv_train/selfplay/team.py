@@ -8,7 +8,7 @@ import torch
 from torch import distributed, nn
 
 from yaniv_env import YanivError
-from yaniv_train.course import launched_by_torchrun
+from yaniv_train.run.clock import launched_by_torchrun
 
 T = TypeVar("T")
 

@@ -13,17 +13,17 @@ from yaniv_agents.network.weights import (
     restore_network,
     save_weights,
 )
-from yaniv_env.files import FileError, PathLike
-from yaniv_train.checkpoint import Checkpoint, Status
-from yaniv_train.config import LIMITS, ConfigError, refuse_code
-from yaniv_train.course import Course
-from yaniv_train.monitor import Monitor, Yardstick
-from yaniv_train.result import Run
-from yaniv_train.run_folder import CHECKPOINT_FILE, RunFolder
+from yaniv_env.io.files import FileError, PathLike
+from yaniv_train.run.clock import Course
+from yaniv_train.run.config import LIMITS, ConfigError, refuse_code
+from yaniv_train.run.folder import CHECKPOINT_FILE, RunFolder
+from yaniv_train.run.monitor import Monitor, Yardstick
+from yaniv_train.run.result import Run
+from yaniv_train.run.start import chosen_device, first_network, thread_count, threads
+from yaniv_train.selfplay.checkpoint import Checkpoint, Status
 from yaniv_train.selfplay.config import TrainConfig
 from yaniv_train.selfplay.learner import Learner
 from yaniv_train.selfplay.team import Team
-from yaniv_train.start import chosen_device, first_network, thread_count, threads
 
 
 def train(

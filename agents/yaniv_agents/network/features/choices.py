@@ -15,8 +15,8 @@ from yaniv_agents.network.features.plays import (
 from yaniv_agents.network.features.table import POINTS, at_most, call_limit, of_rank
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
 from yaniv_env.cards import JOKER, JOKER_RANK, parse_card, parse_rank
-from yaniv_env.engine.bits import RANK_BITS, RANK_OF, bit, count_bits, lowest
-from yaniv_env.engine.jit import Record, inline
+from yaniv_env.engine.native.bits import RANK_BITS, RANK_OF, bit, count_bits, lowest
+from yaniv_env.engine.native.jit import Record, inline
 from yaniv_env.engine.state import Records
 from yaniv_env.engine.throws import Cards
 

@@ -10,11 +10,11 @@ from yaniv_agents.network.features.fields import CHOICE, RANKS, SCRATCH, SEAT, T
 from yaniv_agents.network.features.match import score_choice, score_seat, score_table
 from yaniv_agents.network.features.table import as_bits, count_unseen, fill_seat, fill_table
 from yaniv_env.actions import ACTIONS, DRAW, TAKE
-from yaniv_env.agent import Masks
-from yaniv_env.engine.jit import Record, inline, kernel
+from yaniv_env.engine.native.jit import Record, inline, kernel
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import Records
 from yaniv_env.layout import rule_features
+from yaniv_env.specs.protocol import Masks
 from yaniv_env.view import View
 
 Floats = NDArray[np.float32]

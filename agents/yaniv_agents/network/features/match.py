@@ -3,8 +3,8 @@
 import math
 
 from yaniv_agents.network.features.fields import RANKS
-from yaniv_env.engine.bits import RANK_OF, lowest
-from yaniv_env.engine.jit import Record, inline
+from yaniv_env.engine.native.bits import RANK_OF, lowest
+from yaniv_env.engine.native.jit import Record, inline
 from yaniv_env.engine.rulebook import HAND_PLUS_PENALTY, PENALTY
 
 

@@ -5,8 +5,8 @@ cards, the jokers it also needs, and whether it takes one copy of each. ``values
 """
 
 from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
-from yaniv_env.engine.bits import JOKER_BIT, RANK_BITS, RANK_OF, bit, count_bits, has, lowest
-from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.native.bits import JOKER_BIT, RANK_BITS, RANK_OF, bit, count_bits, has, lowest
+from yaniv_env.engine.native.jit import Record, helper, inline
 from yaniv_env.engine.throws import MIN_NATURALS, MIN_RUN, Cards, card_at, rank_count, suit_places
 
 Play = tuple[int, int, bool]

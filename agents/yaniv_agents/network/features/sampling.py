@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from yaniv_agents.network.features.encode import Floats, Indices
-from yaniv_env.engine.bits import mix
-from yaniv_env.engine.jit import kernel
+from yaniv_env.engine.native.bits import mix
+from yaniv_env.engine.native.jit import kernel
 from yaniv_env.engine.state import Records
 from yaniv_env.view import View
 

@@ -10,7 +10,7 @@ from yaniv_agents.network.features.fields import RANKS, SCRATCH, SECRET, TOTALS
 from yaniv_agents.network.features.match import score_secret
 from yaniv_agents.network.features.plays import copy_counts, next_throws
 from yaniv_agents.network.features.table import POINTS, as_bits, at_most, call_limit, of_rank
-from yaniv_env.engine.jit import Record, inline, kernel
+from yaniv_env.engine.native.jit import Record, inline, kernel
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import Records
 from yaniv_env.engine.throws import Cards

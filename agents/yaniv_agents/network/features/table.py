@@ -5,8 +5,8 @@ from typing import Any
 from yaniv_agents.network.features.fields import COUNTS, HISTORY, RANKS, ROUNDS, TOTALS
 from yaniv_agents.network.features.plays import copy_counts, next_throws
 from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
-from yaniv_env.engine.bits import bit
-from yaniv_env.engine.jit import Record, inline
+from yaniv_env.engine.native.bits import bit
+from yaniv_env.engine.native.jit import Record, inline
 from yaniv_env.engine.state import RECENT, Records
 from yaniv_env.engine.throws import Cards, rank_count
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_env.cards import CARDS
-from yaniv_env.engine.bits import RANK_OF, below, mix
 from yaniv_env.engine.dealing import shuffle_stock
-from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.native.bits import RANK_OF, below, mix
+from yaniv_env.engine.native.jit import Record, helper, inline
 from yaniv_env.engine.seats import card_value, give
 
 Array = NDArray[Any]

@@ -16,10 +16,10 @@ from yaniv_agents.search.worlds.dealing import (
 from yaniv_agents.search.worlds.layout import lay_out
 from yaniv_env.cards import CARDS
 from yaniv_env.engine.batch import Engine
-from yaniv_env.engine.bits import RANK_OF, mix
-from yaniv_env.engine.jit import Record, helper, kernel
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.legal import find_legal
+from yaniv_env.engine.native.bits import RANK_OF, mix
+from yaniv_env.engine.native.jit import Record, helper, kernel
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import LEGAL, TABLE, Records
 from yaniv_env.view import View

@@ -1,7 +1,7 @@
 """The inverse of viewing: a table that holds what a view shows, and none of the hidden cards."""
 
 from yaniv_env.cards import CARDS, JOKER_RANK
-from yaniv_env.engine.jit import Record, helper, inline
+from yaniv_env.engine.native.jit import Record, helper, inline
 from yaniv_env.engine.seats import add_sighting, give, seat_after
 from yaniv_env.engine.state import (
     DREW,

@@ -1,0 +1,1 @@
+"""Playing many deals: the play loop, workers, and the folder that a run resumes from."""

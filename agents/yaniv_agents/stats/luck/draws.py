@@ -1,0 +1,108 @@
+"""How much better or worse each card drawn from the stock was than the stock's average card.
+
+The stock is in random order and no agent sees it, so every measure here has a mean of exactly 0,
+whoever plays and however poor a guide to a hand's worth it is.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yaniv_env.actions import DRAW
+from yaniv_env.cards import JOKER, JOKER_RANK
+from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.kernels import Indices
+from yaniv_env.engine.native.bits import RANK_OF, lowest
+from yaniv_env.engine.native.jit import Record, inline, kernel
+from yaniv_env.engine.seats import card_value, next_active
+from yaniv_env.engine.state import Records
+from yaniv_env.specs.protocol import Actions
+
+MEASURES = 8
+
+_RANKS = JOKER_RANK + 1
+_EVENT_POINTS = 20
+"""About what a call or an Asaf is worth, so that every measure is roughly in points."""
+_LIKELY_CALL = 10
+"""Where the rules allow a call on more than this, players seldom make it."""
+
+
+class DrawLuck:
+    """A watcher for ``play`` that sums each seat's luck, as ``(tables, players, MEASURES)``."""
+
+    def __init__(self, tables: int, players: int) -> None:
+        self.sums = np.zeros((tables, players, MEASURES))
+
+    def __call__(self, engine: Engine, rows: Indices, tables: Indices, actions: Actions) -> None:
+        _add_luck(engine._book, engine._tables, rows, tables, actions, self.sums)
+
+
+@inline
+def _dearest_set(rules: Record, table: Record, seat: int, sets: NDArray[Any]) -> int:
+    """Fill ``sets`` with a hand's points in each rank, and return the most."""
+    for rank in range(_RANKS):
+        sets[rank] = 0
+    held, dearest = int(table.held[seat]), 0
+    while held:
+        card = lowest(held)
+        sets[RANK_OF[card]] += card_value(rules, table, card) * table.hand[seat, card]
+        dearest = max(dearest, sets[RANK_OF[card]])
+        held &= held - 1
+    return dearest
+
+
+@inline
+def _lowest_rival(rules: Record, table: Record, seat: int) -> int:
+    lowest_seat = other = next_active(rules, table, seat, rules.direction)
+    while other != seat:
+        if table.total[other] < table.total[lowest_seat]:
+            lowest_seat = other
+        other = next_active(rules, table, other, rules.direction)
+    return lowest_seat
+
+
+@kernel
+def _add_luck(
+    book: Records,
+    state: Records,
+    rows: Indices,
+    tables: Indices,
+    actions: Actions,
+    sums: NDArray[np.float64],
+) -> None:
+    rules = book[0]
+    sets, copies = np.zeros(_RANKS, np.int64), np.zeros(_RANKS, np.int64)
+    limit = min(rules.highest_call, _LIKELY_CALL)
+    for index in range(len(rows)):
+        table = state[rows[index]]
+        if actions[index] != DRAW or table.stock_size == 0:
+            continue
+        seat = int(table.to_move)
+        rival = _lowest_rival(rules, table, seat)
+        rival_total = int(table.total[rival])
+        rival_kept = rival_total - _dearest_set(rules, table, rival, sets)
+        dearest = _dearest_set(rules, table, seat, sets)
+        for rank in range(_RANKS):
+            copies[rank] = 0
+        for depth in range(table.stock_size):
+            copies[RANK_OF[table.stock[depth]]] += 1
+        drawn = RANK_OF[table.stock[table.stock_size - 1]]
+        luck = sums[tables[index], seat]
+        chance = 1 / table.stock_size
+        for rank in range(_RANKS):
+            surprise = (rank == drawn) - copies[rank] * chance
+            value = card_value(rules, table, JOKER if rank == JOKER_RANK else rank)
+            total = table.total[seat] + value
+            # What would be left after throwing the dearest set.
+            kept = total - max(dearest, sets[rank] + value)
+            can_call, rival_can_call = total <= limit, rival_total <= limit
+            event = _EVENT_POINTS * surprise
+            luck[0] += surprise * value
+            luck[1] += surprise * kept
+            luck[2] += surprise * can_call * rival_kept
+            luck[3] += surprise * rival_can_call * value
+            luck[4] += event * can_call
+            luck[5] += event * (can_call & (total <= rival_kept))
+            luck[6] += event * (rival_can_call & (total <= rival_total))
+            luck[7] += event * (rival_can_call & (total < rival_total))

@@ -1,0 +1,93 @@
+"""The agent that ships with the package."""
+
+import random
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import yaniv_agents
+from support.games import EVERY_TABLE, advance, mixed_rules
+from yaniv_agents import arena, make_agent
+from yaniv_agents.network.weights import load_weights
+from yaniv_env import Engine, Rules
+from yaniv_env.engine.native.bits import RANK_OF
+from yaniv_env.rules.presets import PRESETS
+
+FILES = sorted((Path(yaniv_agents.__file__).parent / "weights").glob("*.safetensors"))
+
+
+def test_the_weights_are_small_and_say_how_they_were_made():
+    assert 0 < sum(file.stat().st_size for file in FILES) < 10_000_000
+    for run in (run for file in FILES for run in load_weights(file)[1].runs):
+        assert run.command.startswith("yaniv train --config train/champion/")
+        assert run.cpu_seconds > 0
+
+
+def test_it_knows_every_preset_at_every_size():
+    with warnings.catch_warnings(action="error"):
+        for name in PRESETS:
+            for players in range(Rules.preset(name).min_players, 9):
+                assert make_agent("champion", Rules.preset(name, players=players)).network
+
+
+def test_under_other_rules_it_warns_once():
+    with pytest.warns(UserWarning, match="not trained with asaf_penalty=17") as caught:
+        [make_agent("champion", Rules(asaf_penalty=17)) for _ in range(2)]
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("ignore:champion was not trained")
+@pytest.mark.parametrize("seed", range(12))
+def test_it_plays_any_rules_legally(seed):
+    rules = mixed_rules(random.Random(seed).choice)
+    engine, agent = Engine(rules, 8, seed), make_agent("champion:temperature=1", rules)
+    for _ in range(60):
+        view, mask = engine.view(), engine.action_mask()
+        actions = agent.act(view, mask)
+        assert mask[np.arange(8), actions].all()
+        assert ((risk := agent.asaf_risk(view)) >= 0).all() and (risk <= 1).all()  # noqa: PT018
+        engine.step(actions)
+
+
+def test_it_beats_the_best_baseline():
+    assert arena("champion", "counter", hands=8000, workers=1).margin.low > 0
+
+
+@pytest.mark.parametrize("spec", ["champion", "champion:temperature=1"])
+def test_a_rows_move_does_not_depend_on_the_batch(spec):
+    engine = advance(Engine("yaniv", 512), 40)
+    agent, view, mask = make_agent(spec), engine.view(), engine.action_mask()
+    alone = [agent.act(view[row], mask[[row]])[0] for row in range(512)]
+    assert agent.act(view, mask).tolist() == alone
+
+
+def table(own, other, known, scores=(0, 0)):
+    engine = Engine("yaniv")
+    position = {"hands": [own, other], "offer": "9d", "known": ["", known], "scores": scores}
+    engine.set_position(position | {"turn": 12})
+    return engine
+
+
+@pytest.mark.parametrize(
+    ("own", "other", "known", "risk"), [("Ah", "Ks 2c", "Ks", 0), ("5h", "Ac", "Ac", 1)]
+)
+def test_cards_in_sight_settle_the_risk(own, other, known, risk):
+    assert make_agent("champion").asaf_risk(table(own, other, known).view()) == [risk]
+
+
+@pytest.mark.parametrize("rules", EVERY_TABLE[1::3], ids=lambda rules: rules.name)
+def test_it_guesses_hidden_hands_better_than_chance(rules):
+    engine, agent = Engine(rules, 256, episode="hand"), make_agent("champion", rules)
+    for _ in range(50):
+        engine.step(agent.act(engine.view(), engine.action_mask()))
+    view, rows = engine.view(), np.arange(256)
+    following = (view.seat + (1 if rules.direction == "clockwise" else -1)) % rules.players
+    hidden = engine.hands()[rows, following] - view.known[:, 1]
+    truth = (hidden * view.rank_values[:, RANK_OF]).sum(axis=1)
+    expected = agent.expected_ranks(view)[:, 1]
+    assert expected.sum(axis=1) == pytest.approx(hidden.sum(axis=1), abs=1e-3)
+    guess = (expected * view.rank_values).sum(axis=1)
+    chance = hidden.sum(axis=1) * view.rank_values[:, :13].mean(axis=1)
+    assert np.mean((guess - truth) ** 2) < 0.8 * np.mean((chance - truth) ** 2)

@@ -1,0 +1,210 @@
+"""Users' own SB3 zips as agent specs."""
+
+import base64
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.torch_layers import FlattenExtractor
+from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from torch import nn
+
+from support import DATA
+from yaniv_agents import arena, make_agent
+from yaniv_agents.network.features.sampling import TIE
+from yaniv_agents.sb3 import archive
+from yaniv_env import Engine, Rules
+from yaniv_env.errors import AgentError
+from yaniv_train.sb3 import NetworkPolicy, YanivVecEnv
+
+SAMPLE = DATA / "sb3_policy_v1.zip"
+
+
+class Doubled(FlattenExtractor):
+    def forward(self, observations):
+        return 2 * observations
+
+
+class Square(nn.Module):
+    def forward(self, values):
+        return values**2
+
+
+class OwnPolicy(MaskablePPO.policy_aliases["MlpPolicy"]):
+    pass
+
+
+class Trap:
+    """Unpickling it makes a file."""
+
+    def __reduce__(self):
+        return exec, ("open('sprung', 'w').close()",)
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def saved(policy="MlpPolicy", envs=None, name="model.zip", **keywords):
+    envs = envs or YanivVecEnv(4, episode="hand")
+    model = MaskablePPO(policy, envs, n_steps=4, n_epochs=1, policy_kwargs=keywords, seed=0)
+    model.learn(16).save(name)
+    return model
+
+
+def change(part, edit, method=zipfile.ZIP_DEFLATED):
+    """Rewrite one part of model.zip."""
+    with zipfile.ZipFile("model.zip") as file:
+        parts = {name: file.read(name) for name in file.namelist()}
+    with zipfile.ZipFile("model.zip", "w", method) as file:
+        for name, data in {**parts, part: edit(parts[part])}.items():
+            file.writestr(name, data)
+
+
+def change_tensors(changes):
+    def edit(data):
+        torch.save(torch.load(io.BytesIO(data)) | changes, out := io.BytesIO())
+        return out.getvalue()
+
+    change("policy.pth", edit)
+
+
+def assert_plays_as(agent, model):
+    engine = Engine(Rules(), 64, seed=0)
+    for _ in range(10):
+        view, mask = engine.view(), engine.action_mask()
+        wanted = model.predict(view.observation(), action_masks=mask, deterministic=True)[0]
+        # Twins, such as two fives with no neighbours, tie. So chances are compared, not actions.
+        chances = model.policy.get_distribution(torch.as_tensor(view.observation()), mask).log_prob
+        found = torch.as_tensor(agent.act(view, mask))
+        assert torch.allclose(chances(found), chances(torch.as_tensor(wanted)), 0, 1.1 * TIE)
+        engine.step(wanted)
+
+
+@pytest.mark.parametrize(
+    ("policy", "keywords"),
+    [
+        ("MlpPolicy", {}),
+        ("MlpPolicy", {"net_arch": []}),
+        ("MlpPolicy", {"net_arch": [9, 8, 7, 6, 5, 6, 7], "activation_fn": nn.GELU}),
+        ("MlpPolicy", {"net_arch": {"pi": [8], "vf": [4, 4]}, "activation_fn": nn.ReLU}),
+        ("MlpPolicy", {"share_features_extractor": False, "optimizer_class": torch.optim.SGD}),
+        (NetworkPolicy, {"shape": {"width": 8}}),
+    ],
+)
+def test_a_zip_plays_as_its_model_does(policy, keywords):
+    model = saved(policy, **keywords)
+    state = torch.get_rng_state(), np.random.get_state()[1]
+    agent = make_agent("model.zip")
+    assert torch.equal(state[0], torch.get_rng_state())
+    assert np.array_equal(state[1], np.random.get_state()[1])
+    assert_plays_as(agent, model)
+
+
+def test_any_name_or_its_folder_will_do_and_it_takes_options():
+    env = gymnasium.make("yaniv_env:Yaniv-v0", episode="hand")
+    model = saved(envs=env, name="ppo_0.01")
+    assert_plays_as(make_agent("ppo_0.01"), model)
+    Path("run").mkdir()
+    model.save("run/model")
+    result = arena("run", "run:temperature=1,threshold=3", hands=20, workers=1)
+    assert result.margin.high > result.margin.low
+
+
+def test_version_1_of_our_policy_opens_and_plays_any_table():
+    assert make_agent(SAMPLE).network.shape.width == 2
+    with pytest.warns(UserWarning, match="not trained with players=5"):
+        arena(SAMPLE, "greedy", rules=Rules(players=5), hands=10, workers=1)
+
+
+def test_no_pickle_in_the_settings_runs():
+    model = saved(activation_fn=nn.ReLU)
+    trap = base64.b64encode(pickle.dumps(Trap())).decode()
+
+    def arm(data):
+        settings = json.loads(data)
+        for value in settings.values():
+            if isinstance(value, dict) and ":serialized:" in value:
+                value[":serialized:"] = trap
+        return json.dumps(settings)
+
+    change("data", arm)
+    for part in ("policy.optimizer.pth", "pytorch_variables.pth"):
+        change(part, lambda _: pickle.dumps(Trap(), 2))
+    assert_plays_as(make_agent("model.zip"), model)
+    assert not Path("sprung").exists()
+    with pytest.raises(pickle.UnpicklingError):
+        MaskablePPO.load("model.zip")
+    assert Path("sprung").exists()
+
+
+def test_no_pickle_in_the_weights_runs(monkeypatch):
+    saved()
+    change_tensors({"action_net.bias": Trap()})
+    with pytest.raises(AgentError, match=r"exec.*never runs code"):
+        make_agent("model.zip")
+    monkeypatch.setattr(archive.pickletools, "genops", lambda _: [])
+    with pytest.raises(AgentError, match="damaged"):
+        make_agent("model.zip")
+    assert not Path("sprung").exists()
+    with zipfile.ZipFile("model.zip") as file:
+        torch.load(io.BytesIO(file.read("policy.pth")), weights_only=False)
+    assert Path("sprung").exists()
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: saved(envs=YanivVecEnv(4, players=3)), "table of 3.*--players 3"),
+        (lambda: saved(envs=VecFrameStack(YanivVecEnv(4), 2)), "without wrappers"),
+        (lambda: saved(features_extractor_class=Doubled), "features extractor.*py:module"),
+        (lambda: saved(activation_fn=Square), "unusual activation.*py:module"),
+        (lambda: saved(OwnPolicy), "has a policy from.*py:module"),
+    ],
+)
+def test_what_cannot_be_rebuilt_is_refused(make, message):
+    make()
+    with pytest.raises(AgentError, match=message):
+        make_agent("model.zip")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda: (f := Path("model.zip")).write_bytes(f.read_bytes()[:-9000]), "cut off"),
+        (lambda: Path("model.zip").write_bytes(b""), "cut off"),
+        (lambda: zipfile.ZipFile("model.zip", "w").close(), "holds no SB3 model"),
+        (lambda: change("policy.pth", lambda data: data[:500]), "damaged"),
+        (lambda: change("data", lambda _: "[" * 100_000), "damaged"),
+        (lambda: change("data", lambda _: "{}"), "policy from None"),
+        (lambda: change("data", lambda data: data + b" " * 2_000_000), "unpacks to over"),
+        (lambda: change("data", bytes, zipfile.ZIP_BZIP2), "unusual way"),
+        (lambda: change_tensors({"x": torch.zeros(1).expand(10**6, 10**6)}), "unpacks to over"),
+        (lambda: change_tensors({"x": torch.zeros(1)}), "other layers"),
+        (lambda: change_tensors({"x": 3}), "damaged"),
+        (lambda: change_tensors({"action_net.weight": torch.zeros(109)}), "do not fit"),
+        (lambda: change_tensors({"action_net.bias": torch.full([109], np.nan)}), "not finite"),
+    ],
+)
+def test_a_damaged_zip_is_one_line(yaniv, monkeypatch, damage, message):
+    monkeypatch.setattr(archive, "MAX_BYTES", 1_000_000)
+    saved(net_arch=[4])
+    damage()
+    status, _, err = yaniv("arena", "model.zip", "greedy")
+    assert status == 2
+    assert message in err
+    assert err.count("\n") == 1
+
+
+def test_it_warns_that_normalisation_is_lost():
+    saved(envs=VecNormalize(YanivVecEnv(4)))
+    with pytest.warns(UserWarning, match="VecNormalize"):
+        make_agent("model.zip")

@@ -1,0 +1,44 @@
+"""The vector code that kernels use gives what the plain Python beside it gives."""
+
+import numba
+import numpy as np
+import pytest
+
+from yaniv_env.engine.native.bits import nth_bit
+from yaniv_env.engine.native.lanes import clear, copy, flag_cards, flag_equal, matching, prefetch
+from yaniv_env.engine.native.schedule import by_kind
+from yaniv_env.engine.state import record
+
+ROWS = record([("short", np.int8, 8), ("equal", np.int8, 8), ("long", np.int8, 200)])
+
+
+def exercise(rows, bits):
+    row = rows[0]
+    prefetch(row.long, 10**9)
+    found = matching(row.long, 3, 2)
+    flag_equal(row.equal, row.short, 1)
+    flag_cards(row.long[7:], bits)
+    copy(row.long[70:120], row.long[75:])
+    clear(row.long[150:163])
+    return found
+
+
+def test_compiled_rows_equal_plain_rows_and_spare_their_neighbours():
+    compiled, generator = numba.njit(exercise), np.random.default_rng(0)
+    for bits in generator.integers(2**63, size=50).tolist():
+        plain = generator.integers(4, size=ROWS.itemsize, dtype=np.int8).view(ROWS)
+        twin = plain.copy()
+        assert compiled(twin, bits) == exercise(plain, bits)
+        assert twin.tobytes() == plain.tobytes()
+
+
+def test_nth_bit_counts_set_bits_from_the_lowest():
+    for bits in np.random.default_rng(0).integers(1, 2**63, size=20).tolist():
+        positions = [position for position in range(63) if bits >> position & 1]
+        assert [nth_bit(bits, n) for n in range(len(positions))] == positions
+
+
+@pytest.mark.parametrize("count", [0, 1, 1024, 2500])
+def test_every_table_is_played_once_whatever_the_order(count):
+    actions = np.random.default_rng(count).integers(109, size=count)
+    assert sorted(by_kind(actions)) == list(range(count))

@@ -1,0 +1,78 @@
+"""The manual: its Python runs, its commands parse, its links lead somewhere, and it is complete."""
+
+import contextlib
+import importlib
+import re
+import shlex
+import sys
+
+import pytest
+import typer
+
+from support import ROOT
+from yaniv_train.cli import COMMANDS, application
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+
+
+def blocks(page, language):
+    text = page.read_text(encoding="utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", text, re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name
+)
+def test_the_python_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    names = {"__name__": "manual"}
+    for block in blocks(page, "python"):
+        exec(compile(block, page.name, "exec"), names)
+
+
+def parse(line):
+    """Raise if the command has a flag or a value that it does not take."""
+    name, *arguments = shlex.split(line.partition(" > ")[0], comments=True)[1:]
+    if "--help" not in (name, *arguments):
+        typer.main.get_command(application()).commands[name].make_context(name, arguments)
+
+
+@every_page
+def test_the_commands_parse(page):
+    text = page.read_text(encoding="utf-8").replace("\\\n", " ")
+    for line in re.findall(r"^(?:\$ )?(yaniv [a-z]+ .*)$", text, re.MULTILINE):
+        parse(line)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_each_help_has_an_example_that_parses(yaniv, name):
+    status, out, _ = yaniv(name, "--help")
+    text = out.partition("Example")[2].replace("\\\n", " ")
+    examples = re.findall(rf"^ +(yaniv {name}\b.*)$", text, re.MULTILINE)
+    assert status == 0
+    assert examples
+    for line in examples:
+        parse(line)
+
+
+@every_page
+def test_the_links_lead_somewhere(page):
+    for link in re.findall(r"\]\((?!https?:)([^)]+)\)", page.read_text(encoding="utf-8")):
+        name, _, anchor = link.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), link
+        with contextlib.suppress(UnicodeDecodeError, IsADirectoryError):
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert not anchor or anchor in anchors, link
+
+
+@pytest.mark.parametrize("package", ["yaniv_env", "yaniv_agents", "yaniv_train", "yaniv_train.sb3"])
+def test_every_public_name_is_documented(package):
+    module = importlib.import_module(package)
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    for name in module.__all__:
+        assert getattr(module, name).__doc__, name
+        assert re.search(rf"`[\w.]*\b{name}\b", manual), name

@@ -1,0 +1,213 @@
+"""The benchmark counts the right things and judges them rightly. No test depends on a timing."""
+
+import importlib.util
+import json
+import sys
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import yaniv_env
+from support import DATA
+from yaniv_env import Engine
+from yaniv_train.bench import compare, footprint, loops, peers, rows, scaling, timing
+from yaniv_train.bench.chooser import Chooser
+from yaniv_train.bench.result import BenchResult, Measurement, Row, Spread, ratio
+from yaniv_train.bench.text import as_text
+from yaniv_train.bench.timing import Effort
+
+SAMPLE = DATA / "bench_v1.json"
+QUICK = Effort(seconds=0.001, repeats=1, seed=0)
+
+
+@pytest.fixture
+def training(monkeypatch):
+    from yaniv_train.bench import training
+
+    monkeypatch.setattr(training, "_SETTLING_ITERATIONS", 0)
+    return training
+
+
+def judged(bound, target, figure, reachable=None):
+    found = Measurement.of({"side": [figure]}, "side").model_copy(update={"reachable": reachable})
+    row = Row(name="a", what="b", unit="s", bound=bound, target=target, aim=None, measurement=found)
+    return row.met
+
+
+def test_sides_take_turns_and_the_warm_up_is_not_counted(monkeypatch):
+    calls, now = [], [0.0]
+
+    def side(name, seconds):
+        def work():
+            now[0] += seconds if name in calls else 100
+            calls.append(name)
+            return 6
+
+        return work
+
+    monkeypatch.setattr(timing.time, "process_time", lambda: now[0])
+    found = timing.rates({"a": side("a", 1), "b": side("b", 3)}, Effort(1.5, 2, 0))
+    assert "".join(calls) == "ab" + "aab" * 2
+    assert found == {"a": [6, 6], "b": [2, 2]}
+
+
+def test_a_ratio_is_taken_within_each_repeat():
+    found = {"ours": [10, 40, 30], "peer": [1, 8, 2]}
+    assert ratio(found, "ours", "peer") == Spread(median=10, low=5, high=15, repeats=3)
+
+
+def test_the_slowest_side_is_the_one_judged(monkeypatch):
+    speeds = {name: [9.0] for name in compare.PRESETS} | {"yaniv": [12.0], "dhumbal": [4.0]}
+    monkeypatch.setattr(compare.loops, "engine_turns", lambda *arguments: None)
+    monkeypatch.setattr(compare, "rates", lambda workloads, effort: speeds)
+    found = compare.games(QUICK)
+    assert (found.ours, found.peer, found.figure.median) == ("dhumbal", "yaniv", 3)
+
+
+def test_targets_bind_from_either_side():
+    assert [judged("at least", 4, figure) for figure in (3.9, 4)] == [False, True]
+    assert [judged("at most", 4, figure) for figure in (4, 4.1)] == [True, False]
+    assert [judged("at least", 1.7, 1.5, machine) for machine in (1.4, 1.6)] == [True, False]
+    assert judged("at least", 1.7, 1.75, reachable=2)
+
+
+def test_the_chooser_is_uniform_among_the_legal_actions():
+    legal = [0, 20, 21, 31, 32, 52, 53, 76, 77, 84, 85, 108]
+    masks = np.zeros((6000, 109), np.bool_)
+    masks[:, legal] = True
+    choose = Chooser(0)
+    first, second = choose(masks), choose(masks)
+    counts = np.bincount(first, minlength=109)
+    assert np.flatnonzero(counts).tolist() == legal
+    assert stats.chisquare(counts[legal]).pvalue > 0.001
+    assert (first == second).mean() < 0.12
+    assert choose(np.eye(109, dtype=np.bool_)).tolist() == list(range(109))
+
+
+def test_the_engine_loop_counts_turns_and_not_actions(monkeypatch):
+    work, played, step = loops.engine_turns(0, tables=64), [], Engine.step
+
+    def spy(engine, actions):
+        played.append(actions)
+        return step(engine, actions)
+
+    monkeypatch.setattr(Engine, "step", spy)
+    assert work() == np.count_nonzero(np.array(played) >= 53) > 0
+
+
+def test_the_aec_loop_counts_every_call_of_step():
+    env, actions = yaniv_env.env(episode="hand"), []
+    step = env.step
+    env.step = lambda action: (actions.append(action), step(action))
+    assert loops.aec_steps(env, 0)() == len(actions)
+    assert None in actions
+
+
+def test_open_spiel_plays_the_same_whole_hands_with_and_without_observations():
+    plain, observed = (peers.open_spiel_turns(0, observe=flag) for flag in (False, True))
+    turns = [plain() for _ in range(5)]
+    assert turns == [observed() for _ in range(5)]
+    assert 25 < np.mean(turns) < 100
+
+
+def test_the_network_alone_makes_the_same_passes_as_an_iteration(training):
+    import torch
+
+    from yaniv_agents.network.model import Network
+
+    passes = []
+
+    def note(module, arguments):
+        if isinstance(module, torch.nn.Linear | Network):
+            rows = arguments[0].table if isinstance(module, Network) else arguments[0]
+            passes.append((id(module), torch.is_grad_enabled(), len(rows)))
+
+    with (
+        training.iteration_and_passes(0) as (iteration, alone),
+        torch.nn.modules.module.register_module_forward_pre_hook(note),
+    ):
+        decisions = iteration()
+        whole, passes[:] = passes[:], []
+        assert alone() == decisions
+    # The last pass of a rollout is on rows that no minibatch keeps.
+    assert sorted(each[:2] for each in passes) == sorted(each[:2] for each in whole)
+    assert sorted(each for each in passes if each[1]) == sorted(each for each in whole if each[1])
+
+
+def test_every_timed_row_runs_and_prints_json(yaniv, monkeypatch, training):
+    from yaniv_train.bench import sb3
+
+    monkeypatch.setattr(compare, "MANY_TABLES", (2000,))
+    monkeypatch.setattr(sb3, "TABLES", 4)
+    names = [name for name, spec in rows.ROWS.items() if not spec.slow and name != "workers"]
+    status, out, _ = yaniv("bench", *names, "--seconds", 0.001, "--repeats", 1, "--json")
+    result = BenchResult.model_validate_json(out)
+    assert status == 0
+    assert [row.name for row in result.rows] == names
+    for row, printed in zip(result.rows, json.loads(out)["rows"], strict=True):
+        assert all(side.median > 0 for side in row.measurement.sides.values())
+        assert printed["met"] is row.met
+
+
+def test_the_workers_row_reports_what_independent_processes_reach(monkeypatch):
+    monkeypatch.setattr(scaling, "ARENA_HANDS", 200)
+    found = scaling.workers(QUICK)
+    speeds = {name: side.median for name, side in found.sides.items()}
+    assert found.figure.median == speeds["2 workers"] / speeds["1 worker"]
+    assert found.reachable == speeds["2 independent processes"] / speeds["1 worker"]
+
+
+def test_a_table_takes_at_most_2_kb(yaniv):
+    status, out, _ = yaniv("bench", "State")
+    assert (status, out.split()[-1]) == (0, "met")
+    assert 1000 < footprint.state(QUICK).figure.median <= 2048
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_peak_memory_is_that_of_the_arena_alone(monkeypatch):
+    monkeypatch.setattr(footprint, "ARENA_SIZES", (100, 200))
+    ballast = np.ones(600_000_000, np.uint8)
+    sides = footprint.memory(QUICK).sides
+    assert 20 < sides["200 hands"].median < ballast.nbytes / 1e6
+
+
+def test_slow_rows_run_only_when_asked_for():
+    assert not {"memory", "compile"} & set(rows._chosen([], slow=False))
+    assert rows._chosen([], slow=True) == list(rows.ROWS)
+    assert rows._chosen(["compile", "aec", "aec"], slow=False) == ["aec", "compile"]
+
+
+def test_a_missing_extra_skips_its_rows_and_says_what_to_install(yaniv, monkeypatch):
+    find = importlib.util.find_spec
+    absent = {"pyspiel", "rlcard", "torch"}
+    monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n in absent else find(n))
+    status, out, _ = yaniv("bench", "masks", "aec", "arena", "vecenv", "train", "state")
+    assert status == 0
+    assert (out.count("'.[bench]'"), out.count("'.[train]'"), out.count(": met")) == (3, 2, 1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["mask"], "did you mean 'masks'?"),
+        (["--seconds", "0"], "seconds must be above 0"),
+        (["--seconds", "nan"], "seconds must be above 0"),
+        (["--repeats", "0"], "repeats must be a whole number"),
+    ],
+)
+def test_a_mistake_is_one_line(yaniv, arguments, cause):
+    status, out, err = yaniv("bench", *arguments)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+
+
+def test_help_names_every_row(yaniv):
+    listed = yaniv("bench", "--help")[1].split("Rows:")[1].replace(",", " ").split()
+    assert set(rows.ROWS) <= set(listed)
+
+
+def test_a_saved_result_opens_and_prints_within_80_columns():
+    text = as_text(BenchResult.model_validate_json(SAMPLE.read_text(encoding="utf-8")))
+    assert "target at least 200×: met; aim 500×: not met" in text
+    assert max(map(len, text.splitlines())) <= 80

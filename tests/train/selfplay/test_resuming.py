@@ -1,0 +1,130 @@
+"""Checkpoints, stopping, and several processes."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+import torch
+
+from support import DATA
+from yaniv_agents.network.weights import load_weights
+from yaniv_env import YanivError
+from yaniv_train import TrainConfig, resume, train
+from yaniv_train.selfplay.checkpoint import Checkpoint
+from yaniv_train.selfplay.learner import Learner
+
+SETTINGS = """
+tables = 16
+horizon = 8
+workers = 1
+steps = 5120
+episode = "both"
+opponents = ["greedy", "random"]
+checkpoint_seconds = 0
+shape = { width = 16, head_width = 8 }
+set = { score_limit = 40, max_turns = 12 }
+players = 3
+"""
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("run.toml").write_text(SETTINGS)
+
+
+def same_weights(one, other):
+    first, second = (load_weights(run)[0].state_dict() for run in (one, other))
+    return all(torch.equal(first[name], second[name]) for name in first)
+
+
+def unbroken(**changes):
+    return train(TrainConfig.load("run.toml", **changes), "unbroken", progress=False)
+
+
+def test_after_kill_9_a_run_ends_as_an_unbroken_one_does(yaniv):
+    command = [sys.executable, "-m", "yaniv_train", "train", "--config", "run.toml", "--out", "run"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        metrics = Path("run/metrics.csv")
+        while not metrics.exists() or metrics.read_text().count("\n") < 7:
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    assert 0 < Checkpoint.load(Path("run/checkpoint.safetensors")).status.spent.steps < 5120
+    whole = unbroken()
+    assert not same_weights("run", whole)
+    assert yaniv("train", "--out", "run", "--resume")[0] == 0
+    assert same_weights("run", whole)
+    assert metrics.read_text().count("\n") == 21
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_the_run_after_its_iteration(yaniv, monkeypatch, number):
+    iterate, handler = Learner.iterate, signal.getsignal(number)
+
+    def interrupted(self, iteration, progress):
+        if iteration == 2:
+            signal.raise_signal(number)
+        return iterate(self, iteration, progress)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Learner, "iterate", interrupted)
+        status, out, err = yaniv("train", "--config", "run.toml", "--steps", 1280, "--out", "run")
+    assert (status, signal.getsignal(number)) == (130, handler)
+    assert "Stopped after 768 steps" in out
+    assert "--resume" in err
+    assert resume("run", progress=False).finished
+    assert same_weights("run", unbroken(steps=1280))
+
+
+def test_a_finished_run_goes_on_only_to_a_new_limit():
+    run = unbroken(steps=256)
+    assert resume(run, progress=False).steps == 256
+    assert resume(run, progress=False, steps=512).steps == 512
+
+
+def test_a_checkpoint_never_names_code_to_run():
+    Path("own.py").write_text("from yaniv_agents.baselines import Greedy\n")
+    run = unbroken(steps=256, opponents="py:own:Greedy")
+    with pytest.raises(YanivError, match="never runs code"):
+        resume(run)
+    assert resume(run, opponents="py:own:Greedy", steps=512, progress=False).steps == 512
+
+
+def test_a_cut_off_checkpoint_is_refused():
+    file = unbroken(steps=256).folder / "checkpoint.safetensors"
+    file.write_bytes(file.read_bytes()[:-100])
+    with pytest.raises(YanivError, match="cut off"):
+        resume("unbroken")
+
+
+def test_a_checkpoint_of_version_1_goes_on():
+    Path("run").mkdir()
+    shutil.copy(DATA / "checkpoint_v1.safetensors", "run/checkpoint.safetensors")
+    assert resume("run", steps=512, progress=False).steps == 512
+    assert load_weights("run")[1].runs[0].steps == 512
+
+
+def test_two_processes_train_one_network():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    launch += ["--master-addr", "127.0.0.1", "--master-port", str(port), "-m", "yaniv_train"]
+    flags = ["train", "--config", "run.toml", "--steps", "1024", "--out", "run"]
+    loopback = os.environ | {"GLOO_SOCKET_IFNAME": "lo" if sys.platform == "linux" else "lo0"}
+    done = subprocess.run(launch + flags, env=loopback, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 0, done.stderr
+    assert done.stdout.count("Trained 1,024 steps") == 1
+    saved = Checkpoint.load(Path("run/checkpoint.safetensors"))
+    assert (saved.status.processes, saved.status.iteration) == (2, 2)
+    assert saved.logbooks[0][0]["actions"].tolist() != saved.logbooks[1][0]["actions"].tolist()
+    # The leader alone, on its own tables and schedule, learns something else.
+    assert not same_weights("run", unbroken(steps=512))
+    with pytest.raises(YanivError, match="2 processes"):
+        resume("run")

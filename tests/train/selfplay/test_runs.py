@@ -1,0 +1,157 @@
+"""Training from the command line and from Python, and what it leaves in its folder."""
+
+import csv
+import json
+import runpy
+from pathlib import Path
+
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from support import ROOT
+from yaniv_agents import arena
+from yaniv_agents.network.weights import load_weights
+from yaniv_env import Rules, YanivError
+from yaniv_env.rules.presets import PRESETS
+from yaniv_train import Exploit, TrainConfig, exploit, train
+
+SMALL = {"tables": 32, "horizon": 4, "workers": 1, "shape": {"width": 16, "head_width": 8}}
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("small.toml").write_text("tables = 32\nhorizon = 4\nworkers = 1\nsteps = 256\n")
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def test_the_command_writes_a_folder_that_is_an_agent(yaniv):
+    status, out, err = yaniv("train", "--config", "small.toml", "--seed", 3, "--json")
+    assert status == 0
+    assert "against greedy" in err
+    folder = Path(json.loads(out)["folder"])
+    assert folder == Path("runs/yaniv-1")
+    assert json.loads((folder / "config.json").read_text())["tables"] == 32
+    rows = list(csv.DictReader((folder / "metrics.csv").read_text().splitlines()))
+    assert [row["steps"] for row in rows] == ["128", "256"]
+    board = EventAccumulator(str(folder / "tensorboard")).Reload()
+    margins = [event.value for event in board.Scalars("margin")]
+    assert margins == pytest.approx([float(row["margin"]) for row in rows])
+    assert (folder / "curve.png").read_bytes().startswith(b"\x89PNG")
+    header = load_weights(folder)[1]
+    assert header.rules == [Rules()]
+    assert header.runs[0].command == "yaniv train --config small.toml --seed 3 --json"
+    assert (header.runs[0].seed, header.runs[0].steps) == (3, 256)
+    assert yaniv("arena", folder, "random", "--hands", 20)[0] == 0
+    assert "runs/yaniv-2" in yaniv("train", "--config", "small.toml")[1]
+
+
+def test_self_play_learns():
+    run = train(TrainConfig(steps=250_000, tables=512, workers=1), "run", progress=False)
+    assert arena(run, "greedy", hands=4000, workers=1).margin.low > 0
+
+
+def test_one_network_trains_on_every_game_by_hands_and_matches():
+    config = TrainConfig(rules=list(PRESETS), players=[2, 8], episode="both", steps=3584, **SMALL)
+    run = train(config, "run", progress=False)
+    network, header = load_weights(run)
+    assert {game.name for game in header.rules} == set(PRESETS)
+    assert network.rules.abs().sum() > 0
+
+
+def test_single_hands_leave_an_agent_blind_to_the_score():
+    from yaniv_agents.network.features.fields import CHOICE, match_columns
+
+    def weight_on_scores(episode):
+        config = TrainConfig(steps=512, episode=episode, **SMALL)
+        network = load_weights(train(config, episode, progress=False))[0]
+        return network.choice.weight[:, match_columns(CHOICE)].abs().sum()
+
+    assert weight_on_scores("hand") == 0 < weight_on_scores("match")
+
+
+def test_learning_only_the_scores_leaves_single_hands_as_they_were():
+    config = TrainConfig(init="champion", steps=1024, episode="match", learn="scores", **SMALL)
+    run = train(config, "run", progress=False)
+    hands = [arena(agent, "greedy", hands=200).margin for agent in (run, "champion")]
+    matches = [arena(agent, "greedy", matches=40).margin for agent in (run, "champion")]
+    assert hands[0] == hands[1]
+    assert matches[0] != matches[1]
+
+
+def test_a_run_that_starts_from_another_keeps_its_shape_and_history():
+    first = train(TrainConfig(steps=128, seed=1, **SMALL), "first", progress=False)
+    config = TrainConfig(init=first.folder, rules="declare", players=3, steps=8, tables=2, seed=2)
+    header = load_weights(train(config, "second", progress=False))[1]
+    assert header.shape.width == 16
+    assert [run.seed for run in header.runs] == [1, 2]
+
+
+def test_training_leaves_the_callers_torch_as_it_was():
+    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    train(TrainConfig(steps=1, **SMALL | {"workers": threads + 1}), "run", progress=False)
+    assert torch.equal(state, torch.get_rng_state())
+    assert torch.get_num_threads() == threads
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "not empty"),
+        (["--overwrite", "--opponent", "gredy"], "did you mean 'greedy'"),
+        (["--overwrite", "--baseline", "nobody"], "no agent 'nobody'"),
+        (["--overwrite", "--init", "run"], "weights to start from"),
+        (["--overwrite", "--opponent", "run"], "an opponent of this run"),
+        (["--overwrite", "--init", "missing"], "does not exist"),
+        (["--overwrite", "--device", "cuda:63"], "use --device cpu"),
+        (["--overwrite", "--device", "tpu"], "no device"),
+        (["--overwrite", "--players", 9], "players"),
+        (["--overwrite", "--minutes", 0], "minutes"),
+        (["--overwrite", "--algo", "dqn"], "maskable-ppo"),
+        (["--resume", "--seed", 5], "cannot change seed"),
+        (["--resume", "--overwrite"], "--resume takes"),
+    ],
+)
+def test_a_mistake_is_one_line_and_spares_the_earlier_run(yaniv, flags, message):
+    assert yaniv("train", "--config", "small.toml", "--steps", 1, "--out", "run")[0] == 0
+    before = contents("run")
+    status, out, err = yaniv("train", "--config", "small.toml", "--out", "run", *flags)
+    assert (status, out, err.count("\n")) == (2, "", 1)
+    assert message in err
+    assert contents("run") == before
+
+
+def test_overwriting_keeps_the_users_own_files(yaniv):
+    yaniv("train", "--config", "small.toml", "--out", "run")
+    Path("run/notes.txt").write_text("mine")
+    assert yaniv("train", "--config", "small.toml", "--out", "run", "--overwrite")[0] == 0
+    assert Path("run/notes.txt").read_text() == "mine"
+    assert len(list(Path("run/tensorboard").iterdir())) == 1
+
+
+def test_the_example_script_trains_and_plays(capsys):
+    runpy.run_path(str(ROOT / "train" / "train_self_play.py"))["main"](0.001)
+    assert "lookahead" in capsys.readouterr().out
+
+
+def test_exploit_reports_its_gain_with_its_budget(yaniv):
+    status, out, _ = yaniv("exploit", "random", "--steps", 1, "--hands", 200, "--out", "reply")
+    assert status == 0
+    assert "lower bound" in out
+    result = Exploit.load("reply")
+    assert (result.agent, result.hands, result.steps) == ("random", 200, 4096 * 8)
+    assert result.gain == arena("reply", "random", hands=200).margin
+
+
+def test_exploit_refuses_before_it_trains():
+    with pytest.raises(YanivError, match="hands"):
+        exploit("greedy", hands=0, out="reply")
+    assert not Path("reply").exists()
+
+
+def test_an_exploit_result_of_version_1_opens():
+    assert Exploit.load(ROOT / "tests" / "data" / "exploit_v1.json").agent == "random"

@@ -1,0 +1,106 @@
+"""The game under way. It hands out only what the person's seat may know."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from yaniv_env.actions import TAKE
+from yaniv_env.errors import AgentError
+from yaniv_env.readable import SeatView
+from yaniv_env.readable.legality import Legality
+from yaniv_env.record import GameRecord, Recorder
+from yaniv_env.record.events import Event, witness
+from yaniv_env.record.lines import Line, header_of
+from yaniv_env.record.replay import Replay
+from yaniv_env.specs.protocol import Agent, Masks
+from yaniv_env.view import View
+from yaniv_train.cli.game.seating import HUMAN, seat_agents
+
+
+class Match:
+    """The table of ``recorder``, with ``players`` by seat.
+
+    ``record`` is renewed only between moves, so it is whole wherever an interrupt strikes.
+    """
+
+    def __init__(self, recorder: Recorder, players: Sequence[str], seed: int) -> None:
+        self._recorder, self._engine = recorder, recorder.engine
+        self.rules = self._engine.rules
+        self.players, self.seat = list(players), players.index(HUMAN)
+        self._header = header_of(self.rules, self._engine.episode, self.players)
+        self._agents = seat_agents(players, self.rules, seed)
+        self.record = self._snapshot()
+        self._told = 0
+        self._untold: deque[Line] = deque()
+        lines = iter(self._untold.popleft, None)
+        self._events = witness(Replay(self._header), lines, self.seat)
+
+    @property
+    def over(self) -> bool:
+        """The match has ended."""
+        return bool(self._engine.done[0])
+
+    @property
+    def my_move(self) -> bool:
+        """The person is to move."""
+        return int(self._engine.to_move[0]) == self.seat
+
+    def view(self) -> View:
+        """What the person knows."""
+        return self._engine.view(seat=self.seat)
+
+    def seat_view(self) -> SeatView:
+        """The same in words, on the person's move."""
+        return SeatView(self.view(), self._engine.action_mask())
+
+    def objection(self, actions: Sequence[int]) -> str | None:
+        """The rule that the person would break with ``actions``, if any."""
+        return Legality(self.view(), 0, self._engine.action_mask()[0]).objection(actions)
+
+    def news(self) -> list[Event]:
+        """What the person has witnessed since this was last asked."""
+        lines = self.record.lines[self._told : None if self.over else -1]
+        self._told += len(lines)
+        self._untold.extend(lines)
+        return [next(self._events) for _ in lines]
+
+    def play(self, actions: Iterable[int]) -> None:
+        """Make the person's move."""
+        for action in actions:
+            self._recorder.step(action)
+        self.record = self._snapshot()
+
+    def play_opponent(self) -> None:
+        """Let the agent to move take its whole turn."""
+        engine, agent = self._engine, self._agents[int(self._engine.to_move[0])]
+        try:
+            while True:
+                action = agent.act(engine.view(), engine.action_mask())[0]
+                if self._recorder.step(action).turn_over[0]:
+                    break
+        except AgentError as error:
+            # The rest of the message is the agent's hand.
+            raise AgentError(str(error).partition(". It saw:")[0]) from error
+        self.record = self._snapshot()
+
+    def rehearse(self, agent: Agent, throw: Sequence[int] = ()) -> list[int]:
+        """The actions that ``agent`` would choose in the person's seat, after any whole ``throw``.
+
+        The last is not played, even on the copy, so no card is drawn.
+        """
+        table = self._engine.fork()
+        for action in throw:
+            table.step(action)
+        actions: list[int] = []
+        while True:
+            mask: Masks = table.action_mask()
+            mask[:, :TAKE] &= np.bool_(not throw)
+            actions.append(int(agent.act(table.view(), mask)[0]))
+            if actions[-1] >= TAKE:
+                return actions
+            table.step(actions[-1])
+
+    def _snapshot(self) -> GameRecord:
+        return replace(self._recorder.record(), header=self._header)

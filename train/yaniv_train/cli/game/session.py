@@ -1,0 +1,99 @@
+"""One sitting: from the first screen to the end of the match, or until the person leaves."""
+
+import contextlib
+import shlex
+
+from yaniv_env.errors import printable
+from yaniv_env.io.files import FileError
+from yaniv_env.rules import Rules
+from yaniv_env.rules.text import describe
+from yaniv_train.cli.game.match import Match
+from yaniv_train.cli.game.narration import Narrator
+from yaniv_train.cli.game.person import Person
+from yaniv_train.cli.game.saving import SaveFile
+from yaniv_train.cli.game.seating import opponents_to_repeat
+from yaniv_train.cli.game.terminal import Terminal, leaving_on_signals
+from yaniv_train.cli.game.wording import Names, listed
+
+
+class Session:
+    """Plays ``match``, and keeps ``file`` up to date."""
+
+    def __init__(self, terminal: Terminal, match: Match, file: SaveFile) -> None:
+        self._terminal, self._match, self._file = terminal, match, file
+        self._names = Names(match.players, match.seat)
+        self._narrator = Narrator(terminal, match.rules, self._names)
+        self._person = Person(terminal, match, self._names)
+        self._save_failed = False
+
+    def run(self) -> None:
+        """Play to the end. Whatever stops it sooner, the game is saved first."""
+        self._file.save(self._match.record)
+        try:
+            with leaving_on_signals():
+                self._welcome()
+                self._play()
+        finally:
+            self._file.save(self._match.record)
+            with contextlib.suppress(OSError):  # The window may have been closed.
+                self._farewell()
+
+    def _welcome(self) -> None:
+        match, say = self._match, self._terminal.say
+        others = [self._names[seat] for seat in range(len(match.players)) if seat != match.seat]
+        say(f"{describe(match.rules).splitlines()[0]}: you against {listed(others)}.", "bold")
+        say(_in_brief(match.rules))
+        say("Type 7h for the seven of hearts. You can also type help, rules, hint or quit.")
+
+    def _play(self) -> None:
+        match = self._match
+        past = match.news()
+        deals = [number for number, event in enumerate(past) if event["event"] == "deal"]
+        for event in past[deals[-1] :]:
+            self._narrator.tell(event)
+        while not match.over:
+            if match.my_move:
+                self._save()
+                match.play(self._person.choose())
+            else:
+                match.play_opponent()
+            for event in match.news():
+                if event["event"] == "deal":
+                    self._save()
+                    if self._narrator.playing:
+                        self._person.wait()
+                self._narrator.tell(event)
+
+    def _save(self) -> None:
+        """A full disk need not stop the game: the next save may work."""
+        try:
+            self._file.save(self._match.record)
+            self._save_failed = False
+        except FileError as error:
+            if not self._save_failed:
+                self._terminal.say(f"The game is not being saved: {printable(error)}.", "yellow")
+            self._save_failed = True
+
+    def _farewell(self) -> None:
+        match, path = self._match, str(self._file.path)
+        if match.record.finished:
+            lead, words = "To see the match with every hand open:", ["replay", path]
+        else:
+            lead = "The game is saved. To go on:"
+            words = ["play", *opponents_to_repeat(match.players), "--resume", path]
+        self._terminal.say(f"\n{lead}")
+        self._terminal.command(printable(shlex.join(["yaniv", *words])))
+
+
+def _in_brief(rules: Rules) -> str:
+    """Enough to start on, for someone who has never played this game."""
+    throws = ["a card", "a set of one rank", *["a run of one suit"] * rules.runs]
+    values = (
+        f"An ace counts {rules.ace_value}, a jack {rules.jack_value}, a queen {rules.queen_value}"
+        f", a king {rules.king_value}{f', a joker {rules.joker_value}' * bool(rules.jokers)}"
+    )
+    limit = f"{'' if rules.out_at_limit else 'over '}{rules.score_limit}"
+    return (
+        f"Throw {listed(throws, 'or')}, then draw one card. Call when you think that your total "
+        f"is the lowest. {values}. Points are bad: at {limit} you are out."
+    )

@@ -1,0 +1,1 @@
+"""What every trainer shares: settings, folder, clock, monitor and optimiser."""

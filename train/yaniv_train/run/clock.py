@@ -1,0 +1,69 @@
+"""How far a run has come, and when it must stop."""
+
+import os
+import signal
+import threading
+import time
+from types import FrameType
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from yaniv_train.run.config import RunConfig
+
+
+class Spent(BaseModel):
+    """What a run has used so far, over all its starts."""
+
+    steps: int = Field(default=0, ge=0)
+    seconds: float = Field(default=0, ge=0)
+    cpu_seconds: float = Field(default=0, ge=0)
+
+
+class Course:
+    """A run's clocks. Inside ``with``, a first Ctrl-C or SIGTERM only sets ``interrupted``."""
+
+    def __init__(self, config: RunConfig, before: Spent | None = None) -> None:
+        self._config, self._before = config, before or Spent()
+        self._started = time.monotonic(), time.process_time()
+        self._handlers: dict[int, Any] = {}
+        self.steps = self._before.steps
+        self.interrupted = False
+
+    def __enter__(self) -> Self:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                self._handlers[number] = signal.signal(number, self._interrupt)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+    def _interrupt(self, number: int, frame: FrameType | None) -> None:
+        # torchrun repeats a Ctrl-C to its processes at once, and ends them itself if they linger.
+        if self.interrupted and not launched_by_torchrun():
+            raise KeyboardInterrupt
+        self.interrupted = True
+
+    def spent(self, processes: int = 1) -> Spent:
+        """The totals now, taking each of the ``processes`` to work as hard as this one."""
+        wall, cpu = time.monotonic() - self._started[0], time.process_time() - self._started[1]
+        return Spent(
+            steps=self.steps,
+            seconds=round(self._before.seconds + wall, 2),
+            cpu_seconds=round(self._before.cpu_seconds + cpu * processes, 2),
+        )
+
+    @property
+    def progress(self) -> float:
+        """From 0 to 1, by whichever limit is nearer."""
+        steps, minutes = self._config.steps, self._config.minutes
+        by_steps = self.steps / steps if steps else 0
+        by_time = self.spent().seconds / (60 * minutes) if minutes else 0
+        return min(max(by_steps, by_time), 1)
+
+
+def launched_by_torchrun() -> bool:
+    """Whether this process is one of several that may train together."""
+    return "TORCHELASTIC_RUN_ID" in os.environ

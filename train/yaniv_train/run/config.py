@@ -1,0 +1,189 @@
+"""The settings that every trainer shares, and the files that hold them."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from yaniv_agents.network.shape import Shape
+from yaniv_env.errors import RulesError, YanivError, brief, suggest
+from yaniv_env.io.files import FileError, PathLike
+from yaniv_env.io.toml import check_version, locate, parse_toml, read_toml_text
+from yaniv_env.rules import MAX_PLAYERS, Rules, resolve_rules
+from yaniv_env.specs.text import names_code
+
+FORMAT, VERSION = "yaniv-run", 1
+MAX_GAMES = 256
+DEFAULT_MINUTES = 2
+LIMITS = ("steps", "minutes")
+
+
+class ConfigError(YanivError):
+    """A training setting that is unknown or out of range."""
+
+    def __init__(self, message: str, setting: str = "") -> None:
+        super().__init__(message)
+        self.setting = setting
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
+def _text(value: Any) -> Any:
+    return str(value) if isinstance(value, Path) else value
+
+
+Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Spec = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
+
+
+def setting(default: Any, description: str, **limits: Any) -> Any:
+    """A documented field."""
+    return Field(default, description=description, **limits)
+
+
+class RunConfig(BaseModel):
+    """What to train on, against whom, for how long, and the settings of PPO itself.
+
+    Besides its fields it takes ``players``, one table size or a list, and ``set``, a mapping of
+    rules to override. Both apply to each of ``rules``.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    rules: tuple[Rules, ...] = setting((Rules(),), "A preset or rules file, or a list of them.")
+    steps: int | None = setting(None, "Stop after this many decisions.", ge=1, le=10**13)
+    minutes: float | None = setting(
+        None, f"Stop after this long; {DEFAULT_MINUTES} if there is no other limit.", gt=0, le=10**6
+    )
+    seed: int = setting(0, "Decides the first weights, the deals and the play.", ge=0, lt=2**63)
+    opponents: Annotated[tuple[Spec, ...], BeforeValidator(_listed)] = setting(
+        (), "A pool of agents to train against.", max_length=64
+    )
+    horizon: int = setting(16, "Decisions at each table in one iteration.", ge=1, le=256)
+    entropy_start: float = setting(0.05, "The entropy bonus at the start.", ge=0, le=10)
+    entropy_end: float = setting(0.01, "And at the end.", ge=0, le=10)
+    gae_lambda: float = setting(0.9, "λ of the advantage estimate; γ is 1.", ge=0, le=1)
+    clip: float = setting(0.2, "PPO's limit on the change of a probability.", gt=0, le=10)
+    init: Spec | None = setting(None, "A run folder or weights file to start from.")
+    shape: Shape = setting(Shape(), "The network's size, unless `init` decides it.")
+    baseline: Spec = setting("greedy", "The opponent for the live results.")
+    device: Annotated[str, Word] = setting("cpu", "`cpu`, `cuda` or `cuda:N`.")
+    workers: int | None = setting(None, "Threads for torch; by default its own.", ge=1, le=1024)
+
+    def __init__(self, /, **fields: Any) -> None:
+        chosen = (fields.pop(name, None) for name in ("rules", "players", "set"))
+        fields["rules"] = _games(*chosen)
+        if fields.get("steps") is None and fields.get("minutes") is None:
+            fields["minutes"] = DEFAULT_MINUTES
+        for name, value in fields.items():
+            if isinstance(value, bool):
+                raise ConfigError(f"{name}={value} is not allowed: it is no switch", name)
+        try:
+            super().__init__(**fields)
+        except ValidationError as error:
+            raise self._explain(error) from None
+
+    @classmethod
+    def _explain(cls, error: ValidationError) -> ConfigError:
+        problem = error.errors()[0]
+        name, *inner = (str(step) for step in problem["loc"])
+        if problem["type"] == "extra_forbidden":
+            known = Shape.model_fields if inner else [*cls.model_fields, "players", "set"]
+            word = [name, *inner][-1]
+            return ConfigError(f"there is no setting {brief(word)}: {suggest(word, known)}", word)
+        reason = problem["msg"].replace("Input should", "it should")
+        where = ".".join([name, *inner])
+        return ConfigError(f"{where}={brief(problem['input'])} is not allowed: {reason}", name)
+
+    @classmethod
+    def read(cls, path: PathLike, overrides: Mapping[str, Any]) -> dict[str, Any]:
+        """The settings in a TOML file, with ``overrides`` in place of its own."""
+        text = read_toml_text(file := Path(path))
+        table = _plain_keys(parse_toml(file, text), file)
+        if not table:
+            raise ConfigError(f"{file} holds no settings: add one, such as minutes = 10")
+        check_version(locate(file, text.lower(), "version"), table.pop("version", VERSION), VERSION)
+        refuse_code({key: table[key] for key in table.keys() - overrides.keys()}, file)
+        if overrides.keys() & LIMITS:
+            table = {key: table[key] for key in table.keys() - LIMITS}
+        fields = {**table, **overrides}
+        if isinstance(table.get("set"), dict) and isinstance(overrides.get("set"), dict):
+            fields["set"] = table["set"] | overrides["set"]
+        try:
+            cls(**fields)
+        except ConfigError as error:
+            if error.setting in overrides:
+                raise
+            raise ConfigError(f"{locate(file, text.lower(), error.setting)}: {error}") from None
+        return fields
+
+    @classmethod
+    def load(cls, path: PathLike, /, **overrides: Any) -> Self:
+        """Read settings from a TOML file. ``overrides`` win over it."""
+        return cls(**cls.read(path, overrides))
+
+    def as_code(self) -> str:
+        """The call that makes these settings."""
+        fields = self.model_dump(mode="json", exclude_defaults=True)
+        return f"{type(self).__name__}({', '.join(f'{k}={v!r}' for k, v in fields.items())})"
+
+
+def refuse_code(fields: Mapping[str, Any], source: PathLike) -> None:
+    """A file must never make us import code, so ``py:`` agents come from arguments alone."""
+    for name, flag in (("opponents", "--opponent"), ("baseline", "--baseline")):
+        for spec in _listed(fields.get(name)):
+            if isinstance(spec, str) and names_code(spec):
+                raise FileError(
+                    f"{source} names the agent {brief(spec)}, and a file never runs code: "
+                    f"give the {name} as arguments ({flag})"
+                )
+
+
+def _plain_keys(table: Any, file: Path) -> Any:
+    if isinstance(table, list):
+        return [_plain_keys(each, file) for each in table]
+    if not isinstance(table, dict):
+        return table
+    plain = {
+        re.sub(r"[\s-]+", "_", key.strip().lower()): _plain_keys(value, file)
+        for key, value in table.items()
+    }
+    if len(plain) < len(table):
+        raise ConfigError(f"{file} gives a setting twice, spelt two ways: keep one")
+    return plain
+
+
+def _games(rules: Any, players: Any, overrides: Any) -> tuple[Rules, ...]:
+    """Each game at each table size."""
+    if not isinstance(overrides or {}, Mapping):
+        raise ConfigError("set must map rules to values, such as {call_limit = 7}", "set")
+    named = _listed("yaniv" if rules is None else rules)
+    games: list[Rules] = []
+    try:
+        for each in named[: MAX_GAMES + 1]:
+            games += _at_each_size(each, players, overrides or {})
+    except RulesError as error:
+        raise ConfigError(str(error), "players" if "players=" in str(error) else "rules") from None
+    if not 0 < len(games) <= MAX_GAMES:
+        raise ConfigError(f"rules and players must make 1 to {MAX_GAMES} games", "rules")
+    return tuple(dict.fromkeys(games))
+
+
+def _at_each_size(game: Any, players: Any, overrides: Mapping[str, Any]) -> list[Rules]:
+    """``game`` may be a mapping of rules. In a list of sizes, one too small for it is raised."""
+    if isinstance(game, Mapping):
+        own = dict(game)
+        game, listed = own.pop("preset", "yaniv"), own.pop("players", None)
+        players, overrides = listed if players is None else players, {**own, **overrides}
+    sizes, games = _listed(players)[: MAX_GAMES + 1], []
+    for size in sizes:
+        if len(sizes) > 1 and size in range(2, MAX_PLAYERS + 1):
+            size = max(size, resolve_rules(game).min_players)
+        games.append(
+            resolve_rules(game, **{**overrides, **({} if size is None else {"players": size})})
+        )
+    return games

@@ -1,0 +1,90 @@
+"""The folder that a training run writes, whichever the algorithm."""
+
+import itertools
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from torch.utils.tensorboard import SummaryWriter
+
+from yaniv_agents.network.weights import WEIGHTS_FILE
+from yaniv_agents.reports.formats import csv_text, json_text, versions
+from yaniv_agents.sb3.archive import SB3_FILE
+from yaniv_env.io.files import FileError, PathLike, new_folder, write_bytes, write_text
+from yaniv_env.specs.text import exists, split_spec
+from yaniv_train.run.config import FORMAT, VERSION, RunConfig
+from yaniv_train.run.curve import learning_curve
+
+CONFIG_FILE, METRICS_FILE, CURVE_FILE = "config.json", "metrics.csv", "curve.png"
+CHECKPOINT_FILE, BOARD_FOLDER = "checkpoint.safetensors", "tensorboard"
+EXPLOIT_FILE = "exploit.json"
+
+Row = Mapping[str, float]
+
+
+class RunFolder:
+    """The settings, the metrics and the learning curve. The trainer adds its weights."""
+
+    def __init__(self, path: Path, config: RunConfig) -> None:
+        self.path, self._config = path, config
+
+    @classmethod
+    def create(cls, path: PathLike | None, config: RunConfig, overwrite: bool) -> "RunFolder":
+        """Start a run in ``path``, or in the first free ``runs/<rules>-<number>``."""
+        folder = _first_free(config) if path is None else new_folder(path, overwrite=True)
+        if not overwrite and any(folder.iterdir()):
+            resume = ", --resume its run" if (folder / CHECKPOINT_FILE).exists() else ""
+            raise FileError(f"{folder} is not empty: choose another folder{resume}, or --overwrite")
+        if config.init is not None and _holds(folder, config.init):
+            raise FileError(f"{folder} holds the weights to start from: choose another folder")
+        if any(
+            _holds(folder, split_spec(spec)[0]) for spec in (*config.opponents, config.baseline)
+        ):
+            raise FileError(f"{folder} holds an opponent of this run: choose another folder")
+        # An earlier run's files must not pass for this one's. The user's own stay.
+        for name in (
+            CHECKPOINT_FILE,
+            WEIGHTS_FILE,
+            SB3_FILE,
+            METRICS_FILE,
+            CURVE_FILE,
+            EXPLOIT_FILE,
+        ):
+            (folder / name).unlink(missing_ok=True)
+        for events in (folder / BOARD_FOLDER).glob("events.out.tfevents.*"):
+            events.unlink()
+        settings = {"format": FORMAT, "version": VERSION, **config.model_dump(mode="json")}
+        write_text(folder / CONFIG_FILE, json_text({**settings, "versions": versions()}), True)
+        return cls(folder, config)
+
+    def open_board(self, steps: int) -> SummaryWriter:
+        """TensorBoard's log. It hides what a killed run logged after ``steps``."""
+        purge = steps + 1 if steps else None
+        return SummaryWriter(str(self.path / BOARD_FOLDER), purge_step=purge, flush_secs=10)
+
+    def write_metrics(self, rows: Sequence[Row]) -> None:
+        """Replace the table of metrics."""
+        write_text(self.path / METRICS_FILE, csv_text(rows), overwrite=True)
+
+    def write_curve(self, rows: Sequence[Row]) -> None:
+        """Replace the learning curve."""
+        write_bytes(self.path / CURVE_FILE, learning_curve(rows, self._config), overwrite=True)
+
+
+def _holds(folder: Path, name: str) -> bool:
+    """Whether ``name`` is this run folder, or the agent saved in it."""
+    own = (folder, folder / WEIGHTS_FILE, folder / SB3_FILE)
+    saved = (folder / WEIGHTS_FILE).exists() or (folder / SB3_FILE).exists()
+    return saved and exists(name) and Path(name).expanduser().resolve() in map(Path.resolve, own)
+
+
+def _first_free(config: RunConfig) -> Path:
+    name = re.sub(r"[^\w-]+", "_", config.rules[0].name)[:40]
+    runs = new_folder("runs", overwrite=True)
+    numbers = itertools.count(1)
+    while True:
+        try:
+            (folder := runs / f"{name}-{next(numbers)}").mkdir()
+        except FileExistsError:
+            continue
+        return folder

@@ -1,0 +1,70 @@
+"""One file with all that a self-play run needs to go on exactly where it was."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from pydantic import BaseModel, Field
+from torch import Tensor
+
+from yaniv_agents.network.features.encode import Indices
+from yaniv_agents.network.weights import Origin, read_tensors, write_tensors
+from yaniv_env.io.files import FileError
+from yaniv_train.run.clock import Spent
+
+FORMAT, VERSION = "yaniv-checkpoint", 1
+
+Logbooks = dict[int, dict[str, Indices]]
+"""One process's tables, by game."""
+
+
+class Status(BaseModel):
+    """The part of a checkpoint that is not arrays."""
+
+    config: dict[str, Any]
+    command: str
+    earlier_runs: list[Origin]
+    processes: int = Field(ge=1)
+    iteration: int = Field(default=0, ge=0)
+    spent: Spent = Spent()
+    rows: list[dict[str, int | float]] = []
+
+
+@dataclass
+class Checkpoint:
+    """A run between two iterations. Before the first there are only a status and weights."""
+
+    status: Status
+    weights: dict[str, Tensor]
+    optimizer: dict[str, Tensor] = field(default_factory=dict)
+    logbooks: dict[int, Logbooks] = field(default_factory=dict)
+    """By the rank of the process."""
+
+    def save(self, path: Path) -> None:
+        """Write or replace the file atomically."""
+        tensors = {f"weights:{name}": each for name, each in self.weights.items()}
+        tensors |= {f"optimizer:{name}": each for name, each in self.optimizer.items()}
+        for rank, games in self.logbooks.items():
+            for game, arrays in games.items():
+                for name, array in arrays.items():
+                    tensors[f"logbooks:{rank}/{game}/{name}"] = torch.from_numpy(array)
+        write_tensors(path, tensors, FORMAT, VERSION, self.status)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read what ``save`` wrote."""
+        tensors, status = read_tensors(path, FORMAT, VERSION, Status)
+        groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        for label, tensor in tensors.items():
+            group, _, name = label.partition(":")
+            groups[group][name] = tensor
+        logbooks: dict[int, Logbooks] = {}
+        try:
+            for label, tensor in groups["logbooks"].items():
+                rank, game, name = label.split("/")
+                logbooks.setdefault(int(rank), {}).setdefault(int(game), {})[name] = tensor.numpy()
+        except (ValueError, TypeError):
+            raise FileError(f"{path} is damaged: its tables cannot be read") from None
+        return cls(status, groups["weights"], groups["optimizer"], logbooks)

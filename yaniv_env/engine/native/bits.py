@@ -1,0 +1,106 @@
+"""Sets of cards as the bits of one integer, and counter-based random numbers.
+
+Each primitive is plain Python, with the machine instruction that kernels use beside it. All values
+are non-negative ``int64``, because numba turns a mix of signed and unsigned into a float.
+"""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numba import boolean, int64
+from numba.extending import intrinsic, overload
+
+from yaniv_env.cards import CARDS
+from yaniv_env.engine.native.jit import inline
+
+_GOLDEN, _FIRST, _SECOND = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
+_WORD = 2**64 - 1
+
+RANK_OF = np.array([card % 13 for card in range(52)] + [13], np.int64)
+"""Each card's rank; jokers have the fourteenth."""
+RANK_BITS = np.array(
+    [sum(1 << card for card in range(CARDS) if RANK_OF[card] == rank) for rank in range(14)],
+    np.int64,
+)
+"""The cards of each rank."""
+NATURALS = (1 << 52) - 1
+JOKER_BIT = 1 << 52
+
+
+def lowest(bits: int) -> int:
+    """The position of the lowest set bit, of which there must be one."""
+    return int(bits & -bits).bit_length() - 1
+
+
+def count_bits(bits: int) -> int:
+    """How many bits are set."""
+    return int(bits).bit_count()
+
+
+def mix(key: int, counter: int) -> int:
+    """The ``counter``-th random 63-bit number of the stream ``key`` (SplitMix64)."""
+    z = (int(key) + (int(counter) + 1) * _GOLDEN) & _WORD
+    z = ((z ^ (z >> 30)) * _FIRST) & _WORD
+    z = ((z ^ (z >> 27)) * _SECOND) & _WORD
+    return (z ^ (z >> 31)) >> 1
+
+
+@inline
+def bit(position: int) -> int:
+    """The set that holds only ``position``."""
+    return 1 << int(position)
+
+
+@inline
+def has(bits: int, position: int) -> bool:
+    """Whether ``position`` is in the set."""
+    return (int(bits) >> int(position)) & 1 != 0
+
+
+@inline
+def below(random: int, bound: int) -> int:
+    """Turn a result of ``mix`` into a uniform number under a small ``bound``."""
+    return ((random >> 23) * int(bound)) >> 40
+
+
+@inline
+def nth_bit(bits: int, n: int) -> int:
+    """The position of the set bit that has ``n`` set bits below it."""
+    position = 0
+    for level in range(6):  # A binary search, since a loop of n rounds is seldom predicted.
+        width = 32 >> level
+        lower = count_bits((bits >> position) & (bit(width) - 1))
+        skip = int(n >= lower)
+        position += width * skip
+        n -= lower * skip
+    return position
+
+
+def _trailing_zeros(typing: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(boolean, False))
+
+    return int64(int64), emit
+
+
+def _population(typing: Any, bits: Any) -> Any:
+    return int64(int64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+def _compiled_mix(key: int, counter: int) -> Any:
+    z = np.uint64(key) + np.uint64(counter + 1) * np.uint64(_GOLDEN)
+    z = (z ^ (z >> np.uint64(30))) * np.uint64(_FIRST)
+    z = (z ^ (z >> np.uint64(27))) * np.uint64(_SECOND)
+    return np.int64((z ^ (z >> np.uint64(31))) >> np.uint64(1))
+
+
+def _compile_as(function: Any, implementation: Any) -> None:
+    choose = functools.wraps(implementation)(lambda *args: implementation)
+    overload(function, strict=False, jit_options={"forceinline": True})(choose)
+
+
+_cttz, _ctpop = intrinsic(_trailing_zeros), intrinsic(_population)
+_compile_as(lowest, lambda bits: _cttz(bits))
+_compile_as(count_bits, lambda bits: _ctpop(bits))
+_compile_as(mix, _compiled_mix)

@@ -1,0 +1,130 @@
+"""Operations on a whole row of bytes, such as one count for each card.
+
+As loops they would compile to a byte at a time, since numba cannot tell that two fields never
+overlap. Each is plain Python, and below it is the portable vector code that kernels use instead.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import lower_builtin, type_callable
+
+from yaniv_env.cards import CARDS
+from yaniv_env.engine.native.jit import F
+
+Row = Any
+"""A contiguous array of bytes."""
+
+LANES = 32
+
+
+def clear(target: Row) -> None:
+    """Fill ``target`` with 0."""
+    target[:] = 0
+
+
+def copy(target: Row, source: Row) -> None:
+    """Fill all of ``target`` from the start of ``source``. They may overlap."""
+    target[:] = source[: len(target)]
+
+
+def flag_cards(target: Row, cards: int) -> None:
+    """Write 0 or 1 for each card at the start of ``target``, as the bits of ``cards`` say."""
+    target[:CARDS] = cards >> np.arange(CARDS) & 1
+
+
+def flag_equal(target: Row, source: Row, value: int) -> None:
+    """Fill a field of a record with 1 where ``source`` has ``value``, and 0 elsewhere."""
+    target[:] = source == value
+
+
+def matching(row: Row, start: int, value: int) -> int:
+    """A bit for each of the ``LANES`` bytes from ``start`` that equals ``value``.
+
+    A kernel reads them all, so they must lie within one record or array.
+    """
+    return sum(1 << int(lane) for lane in np.flatnonzero(row[start : start + LANES] == value))
+
+
+def prefetch(array: Any, index: int) -> None:
+    """Start loading an entry into the cache. It changes nothing, and any ``index`` is safe."""
+
+
+def _compiles(function: Any, returns: Any) -> Callable[[F], F]:
+    """Make ``emit(builder, types, *arguments)`` the compiled form of ``function``."""
+
+    def register(emit: F) -> F:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            arguments = [
+                context.make_array(kind)(context, builder, value)
+                if isinstance(kind, types.Array)
+                else context.cast(builder, value, kind, types.int64)
+                for kind, value in zip(signature.args, values, strict=True)
+            ]
+            return emit(builder, signature.args, *arguments) or context.get_dummy_value()
+
+        typer = functools.wraps(function)(lambda *kinds: returns)
+        type_callable(function)(lambda context: typer)
+        lower_builtin(function, types.VarArg(types.Any))(lower)
+        return emit
+
+    return register
+
+
+@_compiles(clear, types.void)
+def _clear(builder: Any, kinds: Any, target: Any) -> None:
+    cgutils.memset(builder, target.data, target.nitems, 0)
+
+
+@_compiles(copy, types.void)
+def _copy(builder: Any, kinds: Any, target: Any, source: Any) -> None:
+    cgutils.raw_memmove(builder, target.data, source.data, target.nitems, 1)
+
+
+@_compiles(flag_cards, types.void)
+def _flag_cards(builder: Any, kinds: Any, target: Any, cards: Any) -> None:
+    flags = builder.zext(builder.bitcast(cards, _vector(1, 64)), _vector(8, 64))
+    first = _vector(32, CARDS)(list(range(CARDS)))
+    _store(builder, builder.shuffle_vector(flags, flags, first), target.data)
+
+
+@_compiles(flag_equal, types.void)
+def _flag_equal(builder: Any, kinds: Any, target: Any, source: Any, value: Any) -> None:
+    lanes = kinds[0].nitems
+    flags = _equal(builder, source.data, value, lanes)
+    _store(builder, builder.zext(flags, _vector(8, lanes)), target.data)
+
+
+@_compiles(matching, types.int64)
+def _matching(builder: Any, kinds: Any, row: Any, start: Any, value: Any) -> Any:
+    flags = _equal(builder, builder.gep(row.data, [start]), value, LANES)
+    return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+
+@_compiles(prefetch, types.void)
+def _prefetch(builder: Any, kinds: Any, array: Any, index: Any) -> None:
+    address = builder.bitcast(builder.gep(array.data, [index]), cgutils.voidptr_t)
+    for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+    kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    builder.call(function, [address, for_reading, keep_close, as_data])
+
+
+def _vector(bits: int, lanes: int) -> Any:
+    return ir.VectorType(ir.IntType(bits), lanes)
+
+
+def _equal(builder: Any, address: Any, value: Any, lanes: int) -> Any:
+    kind = _vector(8, lanes)
+    one = builder.insert_element(kind(None), builder.trunc(value, kind.element), cgutils.int32_t(0))
+    everywhere = builder.shuffle_vector(one, one, _vector(32, lanes)(None))
+    found = builder.load(builder.bitcast(address, kind.as_pointer()), align=1)
+    return builder.icmp_unsigned("==", found, everywhere)
+
+
+def _store(builder: Any, vector: Any, address: Any) -> None:
+    builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=1)

@@ -1,0 +1,104 @@
+"""Keeping the processor busy in a loop over tables. None of this changes a result."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yaniv_env.actions import DRAW, TAKE
+from yaniv_env.cards import JOKER
+from yaniv_env.engine.native.jit import Record, helper, inline
+from yaniv_env.engine.native.lanes import prefetch
+from yaniv_env.engine.state import Records
+from yaniv_env.rules import MAX_PLAYERS
+
+Numbers = NDArray[np.int64]
+
+_BLOCK = 1024
+_AHEAD = 8
+"""About as many tables as can be played while one more comes from memory."""
+
+
+@helper
+def by_kind(actions: Numbers) -> Numbers:
+    """An order to play in: of each block the throws, then the takes, then the rest.
+
+    Like actions take like branches, which the processor can then predict.
+    """
+    order = np.empty(len(actions), np.int64)
+    for start in range(0, len(actions), _BLOCK):
+        block = actions[start : start + _BLOCK]
+        next_throw = next_take = next_other = start
+        for index in range(len(block)):
+            next_take += block[index] < TAKE
+            next_other += block[index] < DRAW
+        for index in range(len(block)):
+            throw, other = int(block[index] < TAKE), int(block[index] >= DRAW)
+            take = 1 - throw - other
+            order[throw * next_throw + take * next_take + other * next_other] = start + index
+            next_throw += throw
+            next_take += take
+            next_other += other
+    return order
+
+
+@inline
+def fetch_for_step(
+    tables: Records, rows: Numbers, actions: Numbers, order: Numbers, position: int
+) -> None:
+    """Start loading tables that come later in ``order``: first whose turn it is, then the rest."""
+    if position + 2 * _AHEAD >= len(order):
+        return
+    prefetch(tables, rows[order[position + 2 * _AHEAD]])
+    soon = order[position + _AHEAD]
+    table, action = tables[rows[soon]], actions[soon]
+    _fetch_mover(table)
+    if action < DRAW:
+        _fetch_sightings(table)
+    else:
+        prefetch(table.stock, table.stock_size - 1)
+        prefetch(table.drawn, 0)
+    if action >= TAKE:
+        _fetch_middle(table)
+        _fetch_history(table, int(table.to_move))
+
+
+@inline
+def fetch_for_view(rules: Record, tables: Records, rows: Numbers, index: int) -> None:
+    """The same, for what a view shows of the tables that come later in ``rows``."""
+    if index + 2 * _AHEAD >= len(rows):
+        return
+    prefetch(tables, rows[index + 2 * _AHEAD])
+    table = tables[rows[index + _AHEAD]]
+    _fetch_mover(table)
+    _fetch_sightings(table)
+    _fetch_middle(table)
+    prefetch(table.held, MAX_PLAYERS - 1)  # The keys follow it.
+    for seat in range(rules.players):
+        _fetch_history(table, seat)
+
+
+@inline
+def _fetch_mover(table: Record) -> None:
+    prefetch(table.cards, 0)
+    prefetch(table.held, table.to_move)
+    prefetch(table.hand[table.to_move], 0)
+    prefetch(table.hand[table.to_move], JOKER)
+
+
+@inline
+def _fetch_sightings(table: Record) -> None:
+    prefetch(table.seen_card, 0)
+    prefetch(table.seen_holder, 0)
+    prefetch(table.seen_by, 0)
+
+
+@inline
+def _fetch_middle(table: Record) -> None:
+    prefetch(table.offer, 0)
+    prefetch(table.pile, 0)
+
+
+@inline
+def _fetch_history(table: Record, seat: int) -> None:
+    prefetch(table.endings[seat], 0)
+    prefetch(table.thrown[seat], 0)
+    prefetch(table.thrown[seat], JOKER)

@@ -1,0 +1,142 @@
+"""Who fills the seats round a learner: one agent, one for each seat, or a pool."""
+
+import bisect
+import itertools
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence, Set
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.kernels import Indices
+from yaniv_env.errors import AgentError, brief
+from yaniv_env.rules import Rules
+from yaniv_env.specs import AgentSpec, make_agent
+from yaniv_env.specs.protocol import Actions, Agent
+
+LEARNER = -1
+
+
+class Pool:
+    """Opponents to draw from. Each seat draws afresh for every episode, in proportion to weight.
+
+    >>> Pool(["greedy", "lookahead"], weights=[1, 3]).weights
+    (0.25, 0.75)
+    """
+
+    def __init__(self, members: Iterable[AgentSpec], weights: Iterable[float] | None = None):
+        # A set has no order, so the same seed would draw other opponents in another process.
+        if isinstance(members, str | Mapping | Set) or not isinstance(members, Iterable):
+            raise AgentError(f"a Pool takes a list of agents, not {brief(members)}")
+        self.members = tuple(members)
+        if not self.members:
+            raise AgentError("a Pool needs at least one agent")
+        self.weights = _shares(weights, len(self.members))
+
+    def __repr__(self) -> str:
+        return f"Pool({list(self.members)!r}, weights={list(self.weights)!r})"
+
+
+Opponents = AgentSpec | Pool | Sequence[AgentSpec | Pool]
+"""One spec or pool for all the other seats, or one each, in playing order after the learner."""
+
+
+def _shares(weights: Iterable[float] | None, count: int) -> tuple[float, ...]:
+    given = [1.0] * count if weights is None else [*weights] if np.iterable(weights) else []
+    usable = all(isinstance(weight, Real) and weight >= 0 for weight in given)
+    if len(given) != count or not usable or not 0 < sum(given) < math.inf:
+        raise AgentError(
+            f"weights must be {count} numbers, one for each agent, none negative and not all 0, "
+            f"not {brief(weights)}"
+        )
+    return tuple(float(weight / sum(given)) for weight in given)
+
+
+class _Member(NamedTuple):
+    spec: AgentSpec
+    name: str
+    agent: Agent
+
+
+class Lineup:
+    """The opponents seated at each table. All the turns of one agent are played in one batch."""
+
+    def __init__(self, opponents: Opponents, rules: Rules, tables: int) -> None:
+        self._rules = rules
+        self._members: dict[int, _Member] = {}
+        self._seated = np.full((tables, rules.players), LEARNER)
+        self.replace(opponents)
+
+    def replace(self, opponents: Opponents) -> None:
+        """Draw from ``opponents`` from now on. Those already seated finish their episodes."""
+        members = dict(self._members)
+        # An object keeps its number, and so its batch. A path is read again: it may have changed.
+        numbers: dict[object, int] = {id(member.spec): n for n, member in members.items()}
+        draws = []
+        for pool in self._pools(opponents):
+            for spec in pool.members:
+                if _identity(spec) not in numbers:
+                    number = numbers[_identity(spec)] = max(members, default=0) + 1
+                    members[number] = _Member(spec, _name(spec), make_agent(spec, self._rules))
+            choices = [numbers[_identity(spec)] for spec in pool.members]
+            draws.append((choices, list(itertools.accumulate(pool.weights))))
+        wanted = set(np.unique(self._seated).tolist()).union(*(choices for choices, _ in draws))
+        self._members = {number: members[number] for number in members.keys() & wanted}
+        self._draws = draws
+
+    def seat(self, table: int, learner: int, chances: list[float]) -> None:
+        """Fill one table, given a number in [0, 1) for each other seat."""
+        step = 1 if self._rules.direction == "clockwise" else -1
+        seated = self._seated[table]
+        seated[learner] = LEARNER
+        for after, ((choices, bounds), chance) in enumerate(zip(self._draws, chances, strict=True)):
+            seat = (learner + step * (after + 1)) % len(seated)
+            seated[seat] = choices[bisect.bisect(bounds, chance * bounds[-1])]
+
+    def names(self, table: int) -> list[str | None]:
+        """Who sits at one table, by seat, with None for the learner."""
+        numbers = self._seated[table].tolist()
+        return [None if number == LEARNER else self._members[number].name for number in numbers]
+
+    def movers(self, engine: Engine, tables: Indices) -> NDArray[np.int64]:
+        """The number of the opponent to move at each of ``tables``, or ``LEARNER``."""
+        return self._seated[tables, engine.to_move[tables]]
+
+    def act(self, engine: Engine, tables: Indices, movers: NDArray[np.int64]) -> Actions:
+        """The next action of each of ``movers``. ``make_agent`` has users' agents checked."""
+        if len(self._members) == 1:
+            return self._act(movers[0], engine, tables)
+        actions = np.empty(len(tables), np.int64)
+        for number in set(movers.tolist()):
+            own = movers == number
+            actions[own] = self._act(number, engine, tables[own])
+        return actions
+
+    def _act(self, number: int, engine: Engine, tables: Indices) -> Actions:
+        return self._members[number].agent.act(engine.view(tables), engine.action_mask(tables))
+
+    def _pools(self, opponents: Opponents) -> list[Pool]:
+        """A pool for each other seat."""
+        others = self._rules.players - 1
+        listed = isinstance(opponents, Sequence) and not isinstance(opponents, str)
+        seats: list[AgentSpec | Pool] = list(opponents) if listed else [opponents] * others  # type: ignore[arg-type, list-item]
+        if len(seats) != others:
+            raise AgentError(
+                f"a list of opponents has one for each other seat, so {others} here, not "
+                f"{len(seats)}: to draw from them for each episode, pass yaniv_env.Pool([...])"
+            )
+        return [each if isinstance(each, Pool) else Pool([each]) for each in seats]
+
+
+def _identity(spec: AgentSpec) -> object:
+    return os.fspath(spec) if isinstance(spec, str | os.PathLike) else id(spec)
+
+
+def _name(spec: AgentSpec) -> str:
+    if isinstance(spec, str | os.PathLike):
+        return os.fspath(spec)
+    return str(getattr(spec, "name", None) or getattr(spec, "__name__", type(spec).__name__))

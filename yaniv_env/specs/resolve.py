@@ -1,0 +1,202 @@
+"""Agent specs: the one way that an agent is named, in Python and on the command line."""
+
+import functools
+import importlib
+import inspect
+import os
+import re
+import sys
+from collections.abc import Callable, Collection
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any
+
+from yaniv_env.errors import AgentError, YanivError, brief, printable, suggest, whole_number
+from yaniv_env.rules import Rules, RulesLike, resolve_rules
+from yaniv_env.specs.protocol import Agent
+from yaniv_env.specs.text import exists, read_value, split_spec
+from yaniv_env.specs.threshold import Threshold
+from yaniv_env.specs.users import CheckedAgent, FunctionAgent
+
+AgentSpec = str | os.PathLike[str] | Agent | Callable[..., Any]
+"""A name, path or ``py:module:attribute``, each with options; or what such an attribute may be."""
+
+_OWN_PACKAGES = ("yaniv_env", "yaniv_agents", "yaniv_train")
+_PY = re.compile(r"py\s*:", re.IGNORECASE)
+
+
+def make_agent(spec: AgentSpec, rules: RulesLike = "yaniv", seed: int = 0) -> Agent:
+    """The agent that ``spec`` names, ready to play ``rules``.
+
+    >>> make_agent("greedy:threshold=3").threshold
+    3
+    """
+    rules, seed = resolve_rules(rules), whole_number("seed", seed, 0)
+    if isinstance(spec, os.PathLike):
+        return _from_path(os.fspath(spec), rules, seed, {})
+    if not isinstance(spec, str):
+        name = getattr(spec, "__name__", type(spec).__name__)
+        return _from_object(spec, name, rules, seed, {})
+    target, options = split_spec(spec)
+    if {"threshold", "chart"} <= options.keys():
+        raise AgentError(f"{brief(spec)} has two ways to call: give threshold or chart, not both")
+    own = {name: read_value(text) for name, text in options.items() if name not in _common()}
+    agent = _from_text(target, rules, seed, own)
+    for name, point in _registered("yaniv.options").items():
+        if name in options:
+            agent = point.load()(agent, rules, options[name])
+    if "threshold" in options:
+        agent = Threshold(agent, rules, read_value(options["threshold"]))
+    return agent
+
+
+@functools.cache
+def _registered(group: str) -> dict[str, EntryPoint]:
+    points = sorted(entry_points(group=group), key=lambda point: point.name)
+    return {point.name.lower(): point for point in points}
+
+
+def _common() -> list[str]:
+    """The options that every agent takes."""
+    return ["threshold", *_registered("yaniv.options")]
+
+
+def _from_text(target: str, rules: Rules, seed: int, options: dict[str, Any]) -> Agent:
+    names = _registered("yaniv.agents")
+    name, _, rest = (part.strip() for part in target.lower().partition(":"))
+    if name in names and not rest:
+        return _build(names[name].load(), name, [rules], seed, options)
+    if _PY.match(target):
+        return _from_object(_import(target), target, rules, seed, options)
+    if exists(target):
+        return _from_path(target, rules, seed, options)
+    if name in names:
+        raise AgentError(
+            f"the options in {brief(target)} need names and values, as in '{name}:threshold=3'"
+        )
+    if re.search(r"[./\\]", target):
+        return _from_path(target, rules, seed, options)
+    raise AgentError(
+        f"there is no agent {brief(target)}: {suggest(name, names)} "
+        "(a run folder, a weights file or py:module:attribute also names one)"
+    )
+
+
+def _from_path(text: str, rules: Rules, seed: int, options: dict[str, Any]) -> Agent:
+    if re.search(r"\.py(:\w+)?$", text):
+        raise AgentError(f"{brief(text)} is Python code: name it as py:module:attribute")
+    if not exists(text):
+        raise AgentError(f"there is no run folder or weights file {brief(text, 200)}")
+    refusal = AgentError(f"nothing installed can load {brief(text, 200)}: reinstall yaniv-env")
+    for point in _registered("yaniv.loaders").values():
+        try:
+            return _build(point.load(), text, [Path(text).expanduser(), rules], seed, options)
+        except AgentError as error:
+            refusal = error
+    raise refusal
+
+
+def _import(target: str) -> Any:
+    """The attribute that ``py:module:attribute`` names. The module may be a file's path."""
+    module, _, attribute = (part.strip() for part in target.partition(":")[2].rpartition(":"))
+    if not module or not attribute:
+        raise AgentError(f"{brief(target)} is incomplete: write py:module:attribute")
+    folder = Path.cwd()
+    if module.endswith(".py"):
+        folder, module = Path(module).expanduser().absolute().parent, Path(module).stem
+    # It stays on the path, so that the agent can be unpickled in a worker.
+    if str(folder) not in sys.path:
+        sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        found = importlib.import_module(module)
+    except (Exception, SystemExit) as error:
+        missing = isinstance(error, ModuleNotFoundError) and error.name in (
+            module,
+            module.partition(".")[0],
+        )
+        cause = f"it is neither installed nor in {folder}" if missing else repr(error)
+        raise AgentError(f"cannot import {brief(module)}: {printable(cause)}") from error
+    for name in attribute.split("."):
+        if not hasattr(found, name):
+            public = [other for other in dir(found) if not other.startswith("_")]
+            hint = suggest(name, public) if public else "it defines nothing"
+            raise AgentError(f"{brief(module)} has no {brief(name)}: {hint}")
+        found = getattr(found, name)
+    return found
+
+
+def _from_object(thing: Any, name: str, rules: Rules, seed: int, options: dict[str, Any]) -> Agent:
+    """A class, or a function whose first parameter is no view, is called to make the agent."""
+    if not inspect.isclass(thing) and (isinstance(thing, Agent) or not callable(thing)):
+        _check_options(name, options, ())
+        return _adopt(thing, name, seed)
+    first = next(iter(_parameters(thing)), None)
+    if first is None or first.name == "seed":
+        return _build(thing, name, [], seed, options)
+    if first.name == "rules":
+        return _build(thing, name, [rules], seed, options)
+    if inspect.isclass(thing):
+        needs_rules = first.default is first.empty and first.name not in options
+        positional = first.kind in (first.POSITIONAL_ONLY, first.POSITIONAL_OR_KEYWORD)
+        return _build(thing, name, [rules] if needs_rules and positional else [], seed, options)
+    _check_options(name, options, _keywords(thing, 1))
+    return _adopt(functools.partial(thing, **options) if options else thing, name, seed)
+
+
+def _build(
+    factory: Any, name: str, arguments: list[Any], seed: int, options: dict[str, Any]
+) -> Agent:
+    keywords = _keywords(factory, len(arguments))
+    _check_options(name, options, keywords)
+    seeding = {"seed": seed} if keywords is None or "seed" in keywords else {}
+    try:
+        return _adopt(factory(*arguments, **seeding, **options), name, seed)
+    except YanivError:
+        raise
+    except Exception as error:
+        if _is_ours(factory):
+            raise
+        raise AgentError(f"cannot make the agent {brief(name)}: {brief(error, 300)}") from error
+
+
+def _parameters(function: Any) -> list[inspect.Parameter]:
+    try:
+        return list(inspect.signature(function).parameters.values())
+    except ValueError:
+        raise AgentError(f"{brief(function)} is built in, and so not an agent") from None
+
+
+def _keywords(function: Any, skipped: int) -> list[str] | None:
+    """The parameters after the first ``skipped``, or None if it takes any keyword."""
+    parameters = _parameters(function)
+    if any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+        return None
+    return [parameter.name for parameter in parameters[skipped:]]
+
+
+def _check_options(name: str, options: Collection[str], keywords: Collection[str] | None) -> None:
+    for option in options:
+        if option == "seed":
+            raise AgentError("seed is not an agent's option: give --seed, or seed= in Python")
+        if keywords is not None and option not in keywords:
+            choices = [*_common(), *(keyword for keyword in keywords if keyword != "seed")]
+            raise AgentError(
+                f"{brief(name)} has no option {brief(option)}: {suggest(option, choices)}"
+            )
+
+
+def _is_ours(thing: Any) -> bool:
+    return str(getattr(thing, "__module__", "")).partition(".")[0] in _OWN_PACKAGES
+
+
+def _adopt(thing: Any, name: str, seed: int) -> Agent:
+    """An agent as it is, if it is ours; anyone else's with its moves checked."""
+    if isinstance(thing, Agent):
+        return thing if _is_ours(type(thing)) else CheckedAgent(thing, name)
+    if callable(thing):
+        return FunctionAgent(thing, name, seed)
+    raise AgentError(
+        f"{brief(thing)} is not an agent: give a spec such as 'greedy', a function of one view, "
+        "or an object with act(view, mask)"
+    )
