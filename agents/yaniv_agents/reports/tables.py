@@ -1,0 +1,112 @@
+"""One table, laid out for a terminal, a page or Markdown. Nothing in it is ever read as markup.
+
+>>> table = TextTable(["agent", "margin"], [["greedy", Entry("+1.20", "±0.05")]])
+>>> print(plain_text("Points a hand:", table))
+Points a hand:
+agent        margin
+greedy  +1.20 ±0.05
+"""
+
+import io
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+from markupsafe import Markup
+from rich.console import Console
+from rich.table import Table
+
+from yaniv_env.errors import printable
+
+WIDTH = 80
+
+
+class Entry(NamedTuple):
+    """Some text with a ``note``, such as its interval. ``style`` is CSS, which only a page uses."""
+
+    text: str
+    note: str = ""
+    style: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.note}".strip()
+
+
+@dataclass(frozen=True)
+class TextTable:
+    """Rows under headings. The first ``names`` columns are set left, and fold if they are long.
+
+    If it is ``stacked``, a terminal shows each note under its text, as a page always does.
+    """
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str | Entry]]
+    names: int = 1
+    stacked: bool = False
+
+    def split(self, columns: int) -> Iterator[Self]:
+        """A wide table as several, each with the first column and a few of the others."""
+        for start in range(1, len(self.headings), columns):
+            kept = slice(start, start + columns)
+            rows = [[row[0], *row[kept]] for row in self.rows]
+            yield replace(self, headings=[self.headings[0], *self.headings[kept]], rows=rows)
+
+    def markdown(self) -> str:
+        """For text that is itself Markdown."""
+        head, *body = (f"| {' | '.join(map(str, row))} |" for row in (self.headings, *self.rows))
+        return "\n".join([head, "|" + "---|" * len(self.headings), *body])
+
+    def html(self, css_class: str = "", heading_names: bool = False) -> Markup:
+        """An element of a page. With ``heading_names``, every heading folds like a name."""
+        head = Markup().join(
+            _element("th", Entry(text), heading_names or column < self.names, "col")
+            for column, text in enumerate(self.headings)
+        )
+        body = Markup("\n").join(Markup("<tr>{}</tr>").format(self._row(row)) for row in self.rows)
+        return Markup(
+            '<div class="scroll"><table class="{}">\n<thead><tr>{}</tr></thead>\n'
+            "<tbody>\n{}\n</tbody></table></div>"
+        ).format(css_class, head, body)
+
+    def _row(self, row: Sequence[str | Entry]) -> Markup:
+        first, *rest = map(_entry, row)
+        others = (_element("td", entry, n < self.names) for n, entry in enumerate(rest, 1))
+        return _element("th", first, self.names > 0, "row") + Markup().join(others)
+
+    def __rich__(self) -> Table:
+        table = Table(box=None, pad_edge=False)
+        for heading in self.headings[: self.names]:
+            table.add_column(printable(heading), overflow="fold")
+        for heading in self.headings[self.names :]:
+            table.add_column(printable(heading), justify="right", no_wrap=True)
+        gap = "\n" if self.stacked else " "
+        for row in self.rows:
+            texts = (filter(None, entry[:2]) for entry in map(_entry, row))
+            table.add_row(*(gap.join(map(printable, each)) for each in texts))
+        return table
+
+
+def plain_text(*blocks: str | TextTable) -> str:
+    """Paragraphs and tables for a terminal of ``WIDTH`` columns. An empty one is a blank line."""
+    text = io.StringIO()
+    console = Console(
+        file=text, width=WIDTH, color_system=None, force_jupyter=False, markup=False, emoji=False
+    )
+    for block in blocks:
+        console.print(textwrap.fill(printable(block), WIDTH) if isinstance(block, str) else block)
+    return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
+
+
+def _entry(given: str | Entry) -> Entry:
+    return Entry(given) if isinstance(given, str) else given
+
+
+def _element(tag: str, entry: Entry, is_name: bool, scope: str = "") -> Markup:
+    """A narrow column may break a name after the punctuation of a spec or a path."""
+    attributes = {"scope": scope, "class": "name" * is_name, "style": entry.style}
+    listed = Markup().join(Markup(' {}="{}"').format(*it) for it in attributes.items() if it[1])
+    text = Markup("<wbr>").join(re.split(r"(?<=[:,/])", entry.text)) if is_name else entry.text
+    note = entry.note and Markup("<small>{}</small>").format(entry.note)
+    return Markup("<{0}{1}>{2}{3}</{0}>").format(tag, listed, text, note)
