@@ -1,0 +1,89 @@
+"""Programs keep working: today's code against what ``support/release.py`` recorded of a release."""
+
+import inspect
+import json
+import shutil
+
+import gymnasium
+import pytest
+
+from support import DATA, release
+from yaniv_agents import arena, make_agent
+from yaniv_env import yaniv_v0
+
+RELEASE = DATA / "release_0.1.0"
+NAMES, CALLS, FLAGS, GAMES, RUNS = (
+    json.loads((RELEASE / f"{name}.json").read_text(encoding="utf-8"))
+    for name in ("names", "calls", "flags", "games", "runs")
+)
+
+
+@pytest.mark.parametrize("module", sorted({name.partition(":")[0] for name in NAMES}))
+def test_every_name_imports_and_takes_its_parameters(module):
+    for name in (name for name in NAMES if name.startswith(f"{module}:")):
+        found = release.find(name)
+        if NAMES[name] is not None:
+            each = inspect.signature(found).parameters.values()
+            taken = ["*" if "VAR" in one.kind.name else one.name for one in each]
+            assert set(NAMES[name]) <= set(taken), name
+            assert NAMES[name].count("*") <= taken.count("*"), name
+            old = CALLS.get(name, {"positional": [], "required": []})
+            new = release.calling(name)
+            assert new["positional"][: len(old["positional"])] == old["positional"], name
+            assert set(new["required"]) <= set(old["required"]), name
+
+
+@pytest.mark.parametrize(
+    ("make", "members"),
+    [
+        (yaniv_v0.env, "rules possible_agents state_space"),
+        (
+            lambda: gymnasium.make("yaniv_env:Yaniv-v0"),
+            "rules action_masks view position record set_opponents",
+        ),
+        (
+            lambda: gymnasium.make_vec("yaniv_env:Yaniv-v0", 2),
+            "rules action_masks view call set_opponents",
+        ),
+        (lambda: make_agent("champion"), "act asaf_risk expected_ranks"),
+    ],
+)
+def test_the_members_that_the_manual_shows_stay(make, members):
+    assert set(members.split()) <= set(dir(make()))
+
+
+@pytest.mark.parametrize("program", FLAGS)
+def test_every_flag_stays(program):
+    assert set(FLAGS[program]) <= set(release.flags(program))
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_a_seeded_game_gives_the_same_observations_and_rewards(game):
+    assert release.digest(game) == GAMES[game]
+
+
+def leaves(data, path=""):
+    """Nested JSON as one flat mapping."""
+    if not isinstance(data, dict | list):
+        return {path: data}
+    entries = data.items() if isinstance(data, dict) else enumerate(data)
+    return {at: leaf for key, each in entries for at, leaf in leaves(each, f"{path}/{key}").items()}
+
+
+def as_if_begun_here(marker):
+    """A study notes its platform and libraries, and goes on only with the same."""
+    noted = json.loads(marker.read_text(encoding="utf-8"))
+    if "versions" in noted:
+        here = arena("greedy", "greedy", hands=2, workers=1).versions
+        noted["versions"] |= {key: here[key] for key in noted["versions"].keys() - {"yaniv-env"}}
+        marker.write_text(json.dumps(noted), encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_an_unfinished_run_resumes_from_its_parts_to_the_same_result(name, tmp_path):
+    folder = shutil.copytree(RELEASE / name, tmp_path / name)
+    as_if_begun_here(folder / "unfinished-parts" / "run.json")
+    result, moves = release.run(name, folder)
+    expected, found = leaves(RUNS[name]["result"]), leaves(result)
+    assert {path: found[path] for path in expected} == pytest.approx(expected, abs=1e-9)
+    assert moves < (RUNS[name]["moves when resumed"] + RUNS[name]["moves"]) / 2
