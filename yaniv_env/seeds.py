@@ -1,13 +1,11 @@
 """Table seeds. They are hashed, so that other runs and other purposes share no deals."""
 
 import hashlib
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_env.engine.native.bits import mix
-from yaniv_env.engine.native.jit import kernel
+from yaniv_env.engine.kernels import hash_indices
 from yaniv_env.errors import whole_number
 
 
@@ -20,11 +18,5 @@ def derive_seed(seed: int, purpose: str) -> int:
 def table_seeds(seed: int, purpose: str, count: int, start: int = 0) -> NDArray[np.int64]:
     """The seeds of tables ``start`` to ``start + count``; each depends on its own index alone."""
     seeds = np.arange(start, start + count, dtype=np.int64)
-    _hash_indices(derive_seed(seed, purpose), seeds)
+    hash_indices(derive_seed(seed, purpose), seeds)
     return seeds
-
-
-@kernel
-def _hash_indices(key: int, indices: NDArray[Any]) -> None:
-    for position in range(len(indices)):
-        indices[position] = mix(key, indices[position])

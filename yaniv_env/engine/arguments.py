@@ -1,5 +1,6 @@
 """Checks on what callers hand to the engine. Kernels check no bounds, so these come first."""
 
+import contextlib
 from typing import Any, get_args
 
 import numpy as np
@@ -73,6 +74,19 @@ def check_rows(tables: ArrayLike, count: int, *, distinct: bool) -> Indices:
     if distinct and len(np.unique(array)) < len(array):
         raise YanivError("a table is named twice: name each one once")
     return array
+
+
+def check_scores(scores: ArrayLike, count: int, players: int, highest: int) -> Indices:
+    """A row of running totals for each of ``count`` tables, or one for all of them."""
+    with contextlib.suppress(ValueError):  # Rows of unequal length.
+        array = np.asarray(scores)
+        fits = array.dtype.kind in "iu" and array.shape in ((players,), (count, players))
+        if fits and ((array >= 0) & (array <= highest)).all():
+            return array.astype(np.int64)
+    raise YanivError(
+        f"scores must be {players} whole numbers from 0 to {highest}, one a seat, or such a row "
+        f"for each of the {count} tables, not {brief(scores)}"
+    )
 
 
 def _within(array: Indices, bound: int) -> bool:

@@ -9,13 +9,19 @@ from numpy.typing import ArrayLike, NDArray
 from yaniv_env.actions import ACTIONS
 from yaniv_env.cards import CARDS
 from yaniv_env.engine import kernels, viewing
-from yaniv_env.engine.arguments import check_actions, check_numbers, check_rows, one_of
+from yaniv_env.engine.arguments import (
+    check_actions,
+    check_numbers,
+    check_rows,
+    check_scores,
+    one_of,
+)
 from yaniv_env.engine.explain import explain
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode, Reward, rulebook
-from yaniv_env.engine.state import LEGAL, MAX_DRAWS, OUTCOME, OVER, empty_tables
-from yaniv_env.errors import IllegalActionError, whole_number
+from yaniv_env.engine.state import LEGAL, MAX_DRAWS, OUTCOME, OVER, Records, empty_tables
+from yaniv_env.errors import IllegalActionError, YanivError, whole_number
 from yaniv_env.layout import (
     VIEW_SEAT,
     VIEW_TABLE,
@@ -166,9 +172,27 @@ class Engine:
         )
         return observations
 
+    def scores(self, tables: ArrayLike | None = None) -> NDArray[np.int64]:
+        """The running totals of each match by seat, as ``(tables, players)``."""
+        return self._tables["score"][self._rows(tables), : self.rules.players].astype(np.int64)
+
+    def set_scores(self, scores: ArrayLike, tables: ArrayLike | None = None) -> None:
+        """Change running totals by seat: one row for all tables, or one each. The cards stay.
+
+        No score may put a player out, and whoever is out already keeps their own.
+        """
+        rows, players = self._rows(tables, distinct=True), self.rules.players
+        chosen = check_scores(scores, len(rows), players, self.rules.highest_score)
+        playing = self._tables["place"][rows, :players] == 0
+        self._tables["score"][rows, :players] = np.where(playing, chosen, self.scores(rows))
+
     def hands(self, tables: ArrayLike | None = None) -> NDArray[np.int8]:
         """Hidden truth: every hand by seat, as ``(tables, players, 53)`` counts."""
         return self._tables["hand"][self._rows(tables), : self.rules.players]
+
+    def totals(self, tables: ArrayLike | None = None) -> NDArray[np.int64]:
+        """Hidden truth: the points in every hand by seat, as ``(tables, players)``."""
+        return self._tables["total"][self._rows(tables), : self.rules.players].astype(np.int64)
 
     def state(self, tables: ArrayLike | None = None) -> NDArray[np.float32]:
         """Hidden truth, for critics: seat 0's observation, ``hands``, then the stock.
@@ -213,6 +237,29 @@ class Engine:
         if auto_reset is not None:
             twin.auto_reset = bool(auto_reset)
         return twin
+
+    @property
+    def records(self) -> Records:
+        """Hidden truth, for kernels: the live tables, read-only, as ``engine.state`` has them."""
+        records = self._tables.view()
+        records.flags.writeable = False
+        return records
+
+    def with_records(self, records: Records) -> "Engine":
+        """A new engine with these settings, which takes over tables that a kernel has laid out.
+
+        Nothing checks that they are possible. ``set_position`` is the checked way.
+        """
+        if getattr(records, "dtype", None) != self._tables.dtype or records.ndim != 1:
+            raise YanivError("records must be a flat array like Engine.records: copy some of those")
+        twin = copy.copy(self)
+        twin._hold(np.require(records, requirements="CW"), np.zeros(len(records), LEGAL))
+        kernels.fill_legal(twin._book, twin._tables, twin._legal)
+        return twin
+
+    def bury_top(self, tables: ArrayLike | None = None) -> None:
+        """Put the stock's top card under it. In a shuffled stock that changes no odds."""
+        kernels.bury_top(self._tables, self._rows(tables, distinct=True))
 
     def drawn(self, table: int = 0) -> list[int]:
         """Hidden truth: the cards that the table's last step drew from the stock, in order."""

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from yaniv_env.actions import ACTIONS, DRAW, TAKE
 from yaniv_env.engine.dealing import set_keys, start_episode
 from yaniv_env.engine.legal import find_legal
-from yaniv_env.engine.native.bits import has
+from yaniv_env.engine.native.bits import has, mix
 from yaniv_env.engine.native.jit import inline, kernel
 from yaniv_env.engine.native.lanes import flag_cards
 from yaniv_env.engine.native.schedule import by_kind, fetch_for_step
@@ -68,7 +68,7 @@ def start(book: Records, tables: Records, legal: Records, rows: Indices) -> None
 
 
 @kernel
-def take_up(book: Records, tables: Records, legal: Records) -> bool:
+def take_up(book: Records, tables: Records) -> bool:
     """Derive the rest of one table laid out by hand. False if its offer is no throw."""
     rules, table = book[0], tables[0]
     size = int(table.offer_size)
@@ -76,8 +76,23 @@ def take_up(book: Records, tables: Records, legal: Records) -> bool:
         return False
     table.takeable = exposed(rules, table.offer, size) if size else 0
     set_keys(table)
-    find_legal(rules, table, legal[0])
     return True
+
+
+@kernel
+def fill_legal(book: Records, tables: Records, legal: Records) -> None:
+    """Find the legal actions at tables that were laid out, not played to."""
+    for row in range(len(tables)):
+        find_legal(book[0], tables[row], legal[row])
+
+
+@kernel
+def bury_top(tables: Records, rows: Indices) -> None:
+    """Move each stock's top card to its bottom."""
+    for row in rows:
+        stock, size = tables[row].stock, int(tables[row].stock_size)
+        for index in range(size - 1, 0, -1):
+            stock[index], stock[index - 1] = stock[index - 1], stock[index]
 
 
 @kernel
@@ -98,3 +113,10 @@ def rises_within(numbers: Indices, bound: int) -> bool:
     for index in range(len(numbers) - 1):
         falls += numbers[index + 1] <= numbers[index]
     return len(numbers) == 0 or bool(falls == 0 and numbers[0] >= 0 and numbers[-1] < bound)
+
+
+@kernel
+def hash_indices(key: int, indices: Indices) -> None:
+    """Replace each index by that number of the random stream ``key``."""
+    for position in range(len(indices)):
+        indices[position] = mix(key, indices[position])

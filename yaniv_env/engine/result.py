@@ -19,7 +19,7 @@ class _Column(Generic[T]):
     def __get__(self, result: "StepResult", owner: Any = None) -> NDArray[T]:
         if result is None:
             return self
-        column: NDArray[T] = result._records[self.name]
+        column: NDArray[T] = result.records[self.name]
         return column if column.ndim == 1 else column[:, : result._players]
 
 
@@ -59,19 +59,19 @@ class StepResult:
     places = _Column[np.int8]()
     """Places in the episode, from 1; 0 for whoever plays on."""
 
-    __slots__ = ("_players", "_records")
+    __slots__ = ("_players", "records")
 
     def __init__(self, records: Records, players: int) -> None:
-        self._records = records
+        self.records = records
         self._players = players
 
     @property
     def dealt_in(self) -> NDArray[np.bool_]:
         """Who played the hand."""
-        return self._records["dealt_in"][:, : self._players].astype(np.bool_)
+        return self.records["dealt_in"][:, : self._players].astype(np.bool_)
 
     def __len__(self) -> int:
-        return len(self._records)
+        return len(self.records)
 
     def __repr__(self) -> str:
         return f"<StepResult of {len(self)} tables, {self.done.sum()} done>"

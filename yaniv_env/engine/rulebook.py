@@ -91,7 +91,7 @@ def rulebook(rules: Rules, episode: Episode = "match", reward: Reward = "place")
     book["reward"] = get_args(Reward).index(reward)
     book["rank_values"] = rules.rank_values
     seats = np.arange(MAX_PLAYERS)
-    book["seats_between"] = (seats - seats[:, None]) * book["direction"] % rules.players
+    book["seats_between"] = rules.offset_of(seats[:, None], seats)
     book["value"] = np.array(rules.rank_values)[RANK_OF]
     book["copies"] = np.array([1] * 52 + [rules.jokers]) * rules.deck_count
     book["pack"][0, : rules.pack_size] = np.repeat(np.arange(CARDS), book["copies"][0])

@@ -15,6 +15,12 @@ def seat_after(rules: Record, seat: int, step: int) -> int:
 
 
 @inline
+def seat_at(rules: Record, viewer: int, offset: int) -> int:
+    """``Rules.seat_at``, for kernels."""
+    return int((viewer + offset * rules.direction) % rules.players)
+
+
+@inline
 def next_active(rules: Record, table: Record, seat: int, step: int) -> int:
     """The nearest seat on one side that is in play."""
     seat = seat_after(rules, seat, step)

@@ -90,11 +90,10 @@ class Lineup:
 
     def seat(self, table: int, learner: int, chances: list[float]) -> None:
         """Fill one table, given a number in [0, 1) for each other seat."""
-        step = 1 if self._rules.direction == "clockwise" else -1
         seated = self._seated[table]
         seated[learner] = LEARNER
         for after, ((choices, bounds), chance) in enumerate(zip(self._draws, chances, strict=True)):
-            seat = (learner + step * (after + 1)) % len(seated)
+            seat = self._rules.seat_at(learner, after + 1)
             seated[seat] = choices[bisect.bisect(bounds, chance * bounds[-1])]
 
     def names(self, table: int) -> list[str | None]:

@@ -48,8 +48,9 @@ def build_table(
     order = mix(seed, episode)
     shuffled = sorted(enumerate(unnamed), key=lambda entry: mix(order, entry[0]))
     _set_middle(table, position, [card for _, card in shuffled])
-    if not kernels.take_up(rulebook(rules), tables, legal):
+    if not kernels.take_up(rulebook(rules), tables):
         refuse("offer", f"{format_cards(position.offer or [])} is no single, set or rising run")
+    kernels.fill_legal(rulebook(rules), tables, legal)
     _replay_throw(rules, tables, legal, position.throw or [])
     _set_memory(table, position)
     return tables, legal

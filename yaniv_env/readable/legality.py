@@ -12,6 +12,7 @@ from yaniv_env.engine.legal import find_legal
 from yaniv_env.engine.native.bits import RANK_OF, bit, lowest
 from yaniv_env.engine.native.jit import Record, inline, kernel
 from yaniv_env.engine.rulebook import rulebook
+from yaniv_env.engine.seats import seat_at
 from yaniv_env.engine.state import END_CALL, LEGAL, NOBODY, TABLE, TURN, Records
 from yaniv_env.engine.throws import read_run
 from yaniv_env.view import View
@@ -110,7 +111,7 @@ def _lay_out(rules: Record, view: Record, seats: Records, table: Record) -> None
     for offset in range(len(seats)):
         table.active_count += seats[offset].active
         if seats[offset].caller:
-            table.caller = (seat + offset * rules.direction) % rules.players
+            table.caller = seat_at(rules, seat, offset)
 
 
 @kernel

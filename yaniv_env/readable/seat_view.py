@@ -79,9 +79,8 @@ class SeatView:
     @cached_property
     def opponents(self) -> tuple[Opponent, ...]:
         """The others in this hand, starting with the next to play."""
-        step = 1 if self.rules.direction == "clockwise" else -1
         return tuple(
-            _opponent((self.seat + step * offset) % self.rules.players, player)
+            _opponent(self.rules.seat_at(self.seat, offset), player)
             for offset, player in enumerate(self._seats)
             if offset and player["active"]
         )

@@ -40,13 +40,12 @@ def scene_of(view: View, hands: NDArray[Any] | None) -> Scene:
     if len(view) != 1:
         raise YanivError(f"one table is shown at a time, not {len(view)}: pass view[row]")
     rules = view.rules
-    step = 1 if rules.direction == "clockwise" else -1
     viewer = int(view.seat[0])
     counts = None if hands is None else np.reshape(hands, (rules.players, -1))
     return Scene(
         title=_title(view),
         players=[
-            _player(view, seat, (seat - viewer) * step % rules.players, counts)
+            _player(view, seat, rules.offset_of(viewer, seat), counts)
             for seat in range(rules.players)
         ],
         offer=_listed(view.offer_order[0]),

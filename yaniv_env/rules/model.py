@@ -175,6 +175,16 @@ class Rules(BaseModel):
         """The highest running total that stays in the match."""
         return self.score_limit - self.out_at_limit
 
+    def seat_at(self, viewer: Any, offset: Any) -> Any:
+        """The seat that is ``offset`` places after ``viewer`` in playing order. Arrays work too."""
+        return (
+            viewer + offset if self.direction == "clockwise" else viewer - offset
+        ) % self.players
+
+    def offset_of(self, viewer: Any, seat: Any) -> Any:
+        """How many places after ``viewer`` a seat plays: the inverse of ``seat_at``."""
+        return self.seat_at(0, seat - viewer)
+
     @field_validator("*", mode="before")
     @classmethod
     def _read_as_typed(cls, value: Any, info: Any) -> Any:

@@ -93,7 +93,7 @@ class Pasts:
 
 def _redeal(engine: Engine, wild_rank: int) -> None:
     """Deal again until each hand has this wild rank, which decides what is worth keeping."""
-    while len(others := np.flatnonzero(engine._tables["wild_rank"] != wild_rank)):
+    while len(others := np.flatnonzero(engine.records["wild_rank"] != wild_rank)):
         engine.reset(others)
 
 

@@ -65,7 +65,7 @@ class Ranking:
 
     def holdings(self) -> list[Holding]:
         """What each opponent's cards add up to in the worlds."""
-        totals = self.worlds._tables["total"]
+        totals = self.worlds.totals()
         found = []
         for opponent in self._seat.opponents:
             own = totals[:, opponent.seat]

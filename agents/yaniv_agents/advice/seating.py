@@ -29,16 +29,15 @@ def see(table: Table, rules: Rules, turn: int) -> tuple[View, Masks]:
     _check_players(table, rules)
     _check_phase(table, rules)
     spare = _spare_cards(table, rules)
-    step = 1 if rules.direction == "clockwise" else -1
     hands: list[str | None] = [format_cards(table.hand)] + [None] * (rules.players - 1)
     known = [format_cards(table.shown)] + [""] * (rules.players - 1)
     scores = [rules.highest_score + 1] * rules.players
     for offset, score in enumerate(table.scores or [0] * (len(table.opponents) + 1)):
-        scores[offset * step] = score
+        scores[rules.seat_at(0, offset)] = score
     for offset, opponent in enumerate(table.opponents, 1):
-        seen = opponent.known or []
+        seat, seen = rules.seat_at(0, offset), opponent.known or []
         hidden = [spare.pop() for _ in range(opponent.cards - len(seen))]
-        hands[offset * step], known[offset * step] = format_cards(seen + hidden), format_cards(seen)
+        hands[seat], known[seat] = format_cards(seen + hidden), format_cards(seen)
     position: dict[str, Any] = {
         "hands": hands,
         "known": known,
@@ -47,7 +46,7 @@ def see(table: Table, rules: Rules, turn: int) -> tuple[View, Masks]:
         "offer": format_cards(table.offer),
         "pile": format_cards(table.pile or []),
         "phase": "end_call" if table.end_call else "turn",
-        "caller": None if table.caller is None else table.caller * step % rules.players,
+        "caller": None if table.caller is None else rules.seat_at(0, table.caller),
         **({} if table.wild_rank is None else {"wild_rank": rank_name(table.wild_rank)}),
         **({"offer_by": 0} if table.own_offer else {}),
     }

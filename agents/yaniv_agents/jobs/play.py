@@ -134,7 +134,7 @@ def _run(
                 raise illegal_move(engine, rows, actions, [labels[n] for n in movers]) from None
             if len(ended := result.hand_over.nonzero()[0]):
                 # One copy of whole records costs less than one for each field.
-                endings.append((tables[ended], result._records.take(ended).view(np.uint8)))
+                endings.append((tables[ended], result.records.take(ended).view(np.uint8)))
                 queue.replace(ended[result.done[ended]])
     return _outcomes(endings, *seating.shape)
 

@@ -38,7 +38,6 @@ def worth(network: Network, engine: Engine, rows: Indices, seats: Indices) -> Fl
     inputs = encode(view, np.zeros_like(engine.action_mask(rows)))
     secrets = encode_secrets(view, engine.hands(rows), inputs.offsets)
     values = network.values(inputs, network(inputs), secrets.hands).cpu().numpy()
-    direction = 1 if view.rules.direction == "clockwise" else -1
-    holders = (view.seat[:, None] + direction * inputs.offsets) % view.rules.players
+    holders = view.rules.seat_at(view.seat[:, None], inputs.offsets)
     points: Floats = values[holders == seats[:, None]] / POINTS
     return points

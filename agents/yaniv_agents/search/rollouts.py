@@ -10,7 +10,6 @@ from yaniv_agents.network.features.table import POINTS
 from yaniv_agents.network.model import Network
 from yaniv_agents.search.candidates import NO_ACTION
 from yaniv_agents.search.policy import likeliest, worth
-from yaniv_agents.search.worlds import skip_draws
 from yaniv_agents.standing import hand_rewards
 from yaniv_env.actions import DRAW, TAKE
 from yaniv_env.engine.batch import Engine
@@ -52,8 +51,8 @@ class _Rollout:
     def __init__(self, network: Network, engine: Engine, rounds: int) -> None:
         self.network, self.engine = network, engine
         self.seats = engine.to_move
-        self.scores = engine._tables["score"][:, : engine.rules.players].astype(np.int64)
-        self.horizon = rounds * engine._tables["active_count"].astype(np.int64)
+        self.scores = engine.scores()
+        self.horizon = rounds * engine.view().active.sum(axis=1)
         self.turns, self.asked = np.zeros((2, len(engine)), np.int64)
         self.results = Results(np.zeros(len(engine)), np.zeros(len(engine), np.bool_))
 
@@ -78,7 +77,8 @@ class _Rollout:
         self.asked[rows] = asked
 
     def _step(self, rows: Indices, actions: Actions) -> None:
-        skip_draws(self.engine, rows[(actions >= TAKE) & (actions != DRAW)])
+        # So later turns draw the same cards in each copy of a world, whatever was played before.
+        self.engine.bury_top(rows[(actions >= TAKE) & (actions != DRAW)])
         result = self.engine.step(actions, rows)
         self.turns[rows] += result.turn_over
         if len(ended := np.flatnonzero(result.hand_over)):

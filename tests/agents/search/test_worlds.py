@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.games import EVERY_GAME, EVERY_TABLE, advance, play
-from yaniv_agents.search.worlds import Beliefs, draw_worlds, skip_draws
+from yaniv_agents.search.worlds import Beliefs, draw_worlds
 from yaniv_env import Engine, Rules
 from yaniv_env.cards import CARDS, parse_cards, parse_rank
 from yaniv_env.engine.rulebook import rulebook
@@ -23,7 +23,7 @@ def no_idea(view, beaten=0.5):
 
 
 def all_cards(engine):
-    view, tables = engine.view(), engine._tables
+    view, tables = engine.view(), engine.records
     counts = engine.hands().sum(axis=1) + view.throw + view.offer + view.pile
     for row, table in enumerate(tables):
         counts[row] += np.bincount(table.stock[: table.stock_size], minlength=CARDS)
@@ -53,7 +53,7 @@ def test_every_world_gives_back_the_view_and_holds_the_whole_pack(rules):
         assert (worlds.action_mask() == engine.action_mask().repeat(2, axis=0)).all()
         assert (all_cards(worlds) == rulebook(rules)[0].copies).all()
     for tables, _, _ in play(worlds, 20):
-        skip_draws(worlds, tables)
+        worlds.bury_top(tables)
     assert (all_cards(worlds) == rulebook(rules)[0].copies).all()
 
 
@@ -83,18 +83,18 @@ def test_hidden_cards_follow_the_weights_and_a_fresh_one_does_not():
 @pytest.mark.parametrize("beaten", [0.03, 0.6])
 def test_the_share_of_worlds_with_a_rival_as_low_is_the_one_believed(beaten):
     view = laid_out(["5c", "Kd Ks", "Qd"], "9s").view()
-    totals = draw_worlds(view, no_idea(view, beaten), 200, 0)._tables["total"]
+    totals = draw_worlds(view, no_idea(view, beaten), 200, 0).totals()
     assert (totals[:, 1:3].min(axis=1) <= 5).mean() == pytest.approx(beaten, abs=0.006)
 
 
 def test_no_belief_overrules_the_cards_in_sight():
     view = laid_out(["5c", "Ad"], "9s", known=["", "Ad"]).view()
-    assert (draw_worlds(view, no_idea(view, 0), 20, 0)._tables["total"][:, 1] == 1).all()
+    assert (draw_worlds(view, no_idea(view, 0), 20, 0).totals()[:, 1] == 1).all()
 
 
 def test_each_unseen_card_is_as_likely_as_any_other_to_be_drawn_next():
     view = laid_out(["5c", "Ad"], "9s", known=["", "Ad"]).view()
-    tables = draw_worlds(view, no_idea(view), 51 * 20, 0)._tables
+    tables = draw_worlds(view, no_idea(view), 51 * 20, 0).records
     counts = np.bincount(tables["stock"][:, 50], minlength=CARDS)
     expected = 20 * rulebook(view.rules)[0].copies
     expected[parse_cards("5c Ad 9s")] = 0

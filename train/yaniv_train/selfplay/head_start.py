@@ -17,8 +17,7 @@ def spread_scores(engine: Engine, seed: int) -> None:
     scores = random.normal(typical, np.sqrt(VARIANCE * typical), (len(engine), rules.players))
     # Reflected at both ends, where clipping would pile scores up.
     scores = np.abs(rules.highest_score - np.abs(rules.highest_score - np.abs(scores)))
-    # A position for each table would take minutes, and nothing in a fresh deal rests on scores.
-    engine._tables["score"][:, : rules.players] = np.minimum(scores, rules.highest_score)
+    engine.set_scores(np.minimum(scores, rules.highest_score).astype(np.int64))
 
 
 def spread_turns(engine: Engine, seed: int) -> None:

@@ -1,10 +1,10 @@
 """How kernels are compiled and cached. With ``NUMBA_DISABLE_JIT=1`` they run as plain Python."""
 
+import contextlib
 import functools
 import hashlib
 import inspect
 import multiprocessing
-import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
+import platformdirs
 from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -48,7 +49,7 @@ def _for_kernels(function: F, **options: bool) -> F:
 def kernel(function: F) -> F:
     """Compile a function that Python calls, cached on disk wherever a folder can be written.
 
-    It may call helpers from its own folder and from the engine's.
+    It may call helpers from its own folder and from the engine's, with their subfolders.
     """
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
     users_folder = numba.config.CACHE_DIR
@@ -61,6 +62,11 @@ def kernel(function: F) -> F:
     return compiled
 
 
+def sources(folder: Path) -> list[Path]:
+    """Every file whose code or constants the kernels in ``folder`` may use."""
+    return sorted({*folder.rglob("*.py"), *_ENGINE.rglob("*.py"), *_CONSTANTS})
+
+
 @functools.cache
 def _cache_folder(source: Path) -> str | None:
     """A writable folder named after every source that the kernels in ``source`` can reach.
@@ -68,11 +74,13 @@ def _cache_folder(source: Path) -> str | None:
     Numba looks only at a kernel's own file, so it would keep a caller whose callee has changed.
     """
     digest = hashlib.sha256(repr(numba.config.BOUNDSCHECK).encode())
-    for path in sorted({*source.glob("*.py"), *_ENGINE.rglob("*.py"), *_CONSTANTS}):
+    for path in sources(source):
         digest.update(path.read_bytes())
     # Numba's cache is pickled, so a shared temporary folder is no fallback.
-    home = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
-    for root in (numba.config.CACHE_DIR, source / "__pycache__", home / "yaniv-env"):
+    roots = [numba.config.CACHE_DIR, source / "__pycache__"]
+    with contextlib.suppress(RuntimeError):  # The user has no home.
+        roots.append(platformdirs.user_cache_dir("yaniv-env", appauthor=False))
+    for root in roots:
         if not root or str(root).startswith("~"):
             continue
         folder = Path(root) / f"kernels-{digest.hexdigest()[:16]}"

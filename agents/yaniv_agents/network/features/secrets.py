@@ -12,6 +12,7 @@ from yaniv_agents.network.features.plays import copy_counts, next_throws
 from yaniv_agents.network.features.table import POINTS, as_bits, at_most, call_limit, of_rank
 from yaniv_env.engine.native.jit import Record, inline, kernel
 from yaniv_env.engine.rulebook import rulebook
+from yaniv_env.engine.seats import seat_at
 from yaniv_env.engine.state import Records
 from yaniv_env.engine.throws import Cards
 from yaniv_env.view import View
@@ -67,7 +68,7 @@ def _fill(
         active = 0
         while active < rules.players and seen[row, offsets[row, active]].active:
             player, secret = seen[row, offsets[row, active]], out[row, active]
-            seat = (int(view.seat) + rules.direction * offsets[row, active]) % rules.players
+            seat = seat_at(rules, int(view.seat), offsets[row, active])
             copy_counts(hands[row, seat], counts)
             for rank in range(RANKS):
                 hidden[row, active, rank] = of_rank(counts, rank) - of_rank(player.known, rank)

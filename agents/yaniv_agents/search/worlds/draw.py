@@ -17,11 +17,11 @@ from yaniv_agents.search.worlds.layout import lay_out
 from yaniv_env.cards import CARDS
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.kernels import Indices
-from yaniv_env.engine.legal import find_legal
 from yaniv_env.engine.native.bits import RANK_OF, mix
 from yaniv_env.engine.native.jit import Record, helper, kernel
 from yaniv_env.engine.rulebook import rulebook
-from yaniv_env.engine.state import LEGAL, TABLE, Records
+from yaniv_env.engine.seats import seat_at
+from yaniv_env.engine.state import TABLE, Records
 from yaniv_env.view import View
 
 _PROPOSALS, _FEWEST_PROPOSALS = 4, 256
@@ -47,37 +47,21 @@ class Beliefs(NamedTuple):
 def draw_worlds(view: View, beliefs: Beliefs, count: int, seed: int) -> Engine:
     """``count`` tables for each row in turn, which depend on that row and ``seed`` alone."""
     engine = Engine(view.rules, episode="match", reward="margin", auto_reset=False)
-    tables, legal = np.zeros(len(view) * count, TABLE), np.zeros(len(view) * count, LEGAL)
+    tables = np.zeros(len(view) * count, TABLE)
     kept, beaten = (np.ascontiguousarray(x, np.float64) for x in (beliefs.kept, beliefs.beaten))
     fresh = np.ascontiguousarray(beliefs.fresh, np.int64)
     seen = rulebook(view.rules), view.table_records, view.seat_records
-    _draw(*seen, kept, fresh, beaten, seed, count, tables, legal)
-    engine._hold(tables, legal)
-    return engine
+    _draw(*seen, kept, fresh, beaten, seed, count, tables)
+    return engine.with_records(tables)
 
 
 def shuffled_copies(engine: Engine, rows: Indices, count: int, seed: int) -> Engine:
     """``count`` copies of each table at ``rows``, each with its stock in a new order."""
-    copies = engine.fork(np.repeat(rows, count), auto_reset=False)
-    _reshuffle(copies._book, copies._tables, count, seed)
+    tables = engine.records.take(np.repeat(rows, count))
+    _reshuffle(rulebook(engine.rules), tables, count, seed)
+    copies = engine.with_records(tables)
+    copies.auto_reset = False
     return copies
-
-
-def skip_draws(engine: Engine, rows: Indices) -> None:
-    """Put the top card under the stock, for a turn that does not draw it.
-
-    In a shuffled stock that changes no odds, and it gives later turns the same cards in each
-    copy of a world, whatever was played before.
-    """
-    _skip_draws(engine._tables, rows)
-
-
-@kernel
-def _skip_draws(tables: Records, rows: Indices) -> None:
-    for row in rows:
-        stock, size = tables[row].stock, int(tables[row].stock_size)
-        for index in range(size - 1, 0, -1):
-            stock[index], stock[index - 1] = stock[index - 1], stock[index]
 
 
 @kernel
@@ -109,7 +93,7 @@ def _slots(
     """Each hidden card's holder and weights: kept cards round the table, then fresh ones."""
     seats, hidden = np.zeros(rules.players, np.int64), np.zeros(rules.players, np.int64)
     for offset in range(rules.players):
-        seats[offset] = (table.to_move + offset * rules.direction) % rules.players
+        seats[offset] = seat_at(rules, int(table.to_move), offset)
         hidden[offset] = players[offset].cards - table.cards[seats[offset]]
     holders, weights = np.empty(hidden.sum(), np.int64), np.ones((hidden.sum(), RANKS))
     first, last = 0, len(holders) - 1
@@ -151,7 +135,6 @@ def _draw(
     seed: int,
     count: int,
     tables: Records,
-    legal: Records,
 ) -> None:
     rules, chosen, left = book[0], np.empty(count, np.int64), np.empty(CARDS, np.int64)
     for row in range(len(views)):
@@ -177,4 +160,3 @@ def _draw(
                 rank = ranks[chosen[world], slot]
                 deal_rank(rules, table, holders[slot], rank, left, mix(suits, slot))
             restock(rules, table, by_value, left, mix(key, _STOCKS), world)
-            find_legal(rules, table, legal[start + world])

@@ -15,6 +15,7 @@ from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.native.bits import RANK_OF, lowest
 from yaniv_env.engine.native.jit import Record, inline, kernel
+from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.seats import card_value, next_active
 from yaniv_env.engine.state import Records
 from yaniv_env.specs.protocol import Actions
@@ -35,7 +36,7 @@ class DrawLuck:
         self.sums = np.zeros((tables, players, MEASURES))
 
     def __call__(self, engine: Engine, rows: Indices, tables: Indices, actions: Actions) -> None:
-        _add_luck(engine._book, engine._tables, rows, tables, actions, self.sums)
+        _add_luck(rulebook(engine.rules), engine.records, rows, tables, actions, self.sums)
 
 
 @inline

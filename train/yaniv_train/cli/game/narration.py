@@ -71,9 +71,8 @@ class Narrator:
 
     def _showdown(self, event: Event) -> None:
         rows: list[tuple[str, ...]] = [("", "cards", "total", "points", "score")]
-        step = 1 if self._rules.direction == "clockwise" else -1
         for offset in range(self._rules.players):
-            seat = (self._names.me + step * offset) % self._rules.players
+            seat = self._rules.seat_at(self._names.me, offset)
             if (hand := event["hands"][seat]) is not None:
                 numbers = event["totals"][seat], f"+{event['points'][seat]}", event["scores"][seat]
                 rows.append((self._names[seat], in_order(hand), *map(str, numbers)))
