@@ -2,12 +2,20 @@
 
 import difflib
 import importlib.util
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from numbers import Integral
 
 
 class YanivError(ValueError):
-    """Base of every error caused by bad input. The command line prints it as one line."""
+    """Base of every error caused by bad input. The command line prints it as one line.
+
+    ``fields`` names the keys of the input that are at fault, the likeliest first.
+    """
+
+    def __init__(self, *args: object, fields: Iterable[str] = ()) -> None:
+        super().__init__(*args)
+        self.fields = tuple(fields)
 
 
 class CardError(YanivError):
@@ -40,6 +48,15 @@ class AgentError(YanivError):
 
 class MissingExtraError(YanivError, ImportError):
     """A feature whose optional dependencies are not installed."""
+
+
+@contextmanager
+def reported_as(kind: type[YanivError], prefix: str = "") -> Iterator[None]:
+    """Raise any ``YanivError`` from the block as a ``kind``, with ``prefix`` before its message."""
+    try:
+        yield
+    except YanivError as error:
+        raise kind(f"{prefix}{error}", fields=error.fields) from None
 
 
 def require(extra: str, purpose: str, *modules: str) -> None:

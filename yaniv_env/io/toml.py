@@ -3,11 +3,15 @@
 import re
 import tomllib
 import unicodedata
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from yaniv_env.errors import brief
-from yaniv_env.io.files import FileError, read_text
+from yaniv_env.errors import YanivError, brief
+from yaniv_env.io.fields import identifier
+from yaniv_env.io.files import FileError, PathLike, read_text
+from yaniv_env.io.formats import Format
 
 MAX_BYTES = 65_536
 MAX_NESTING = 4
@@ -26,9 +30,56 @@ _STRING_OR_COMMENT = re.compile(
 _DEEP_KEY = re.compile(rf"(?:\.\s*+[\w-]++\s*+){{{MAX_NESTING}}}")
 
 
-def read_toml_text(path: Path) -> str:
-    """A file's text, with plain quotes and spaces."""
-    return unicodedata.normalize("NFKC", read_text(path, MAX_BYTES)).translate(_PLAIN)
+class TomlFile:
+    """A file of a known ``kind``. ``table`` has its contents, with each key as an identifier.
+
+    With ``any_case`` the values are in lower case too, which also lets ``True`` pass as TOML.
+    """
+
+    def __init__(self, path: PathLike, kind: Format, *, any_case: bool) -> None:
+        self.path = Path(path)
+        text = unicodedata.normalize("NFKC", read_text(path, MAX_BYTES)).translate(_PLAIN)
+        self.text = text.lower() if any_case else text
+        written = _parse(self.path, self.text)
+        self.empty = not written
+        with self.located():
+            self.table = kind.upgrade(_with_identifiers(written))
+        del self.table["version"]
+
+    @contextmanager
+    def located(self, overridden: Collection[str] = ()) -> Iterator[None]:
+        """Add the file and line to an error from the block, unless an override is at fault."""
+        try:
+            yield
+        except YanivError as error:
+            lines = self._lines()
+            field = next((name for name in error.fields if name in {*lines, *overridden}), None)
+            if field in overridden:
+                raise
+            where = f"{self.path}, line {lines[field]}" if field else self.path
+            raise type(error)(f"{where}: {error}", fields=error.fields) from None
+
+    def _lines(self) -> dict[str, int]:
+        """The first line to set each key, as written and as read. tomllib keeps no positions."""
+        lines: dict[str, int] = {}
+        for number, line in enumerate(self.text.split("\n"), 1):
+            key = re.split(r"[=\].]", line, maxsplit=1)[0].strip(" \t\"'[")
+            lines.setdefault(key, number)
+            lines.setdefault(identifier(key), number)
+        return lines
+
+
+def _with_identifiers(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_with_identifiers(each) for each in value]
+    if not isinstance(value, dict):
+        return value
+    table = {}
+    for key, item in value.items():
+        if (name := identifier(key)) in table:
+            raise FileError(f"{brief(name)} is set for the second time: keep one", fields=[key])
+        table[name] = _with_identifiers(item)
+    return table
 
 
 def _check_limits(path: Path, text: str) -> None:
@@ -50,7 +101,7 @@ def _check_limits(path: Path, text: str) -> None:
             )
 
 
-def parse_toml(path: Path, text: str) -> dict[str, Any]:
+def _parse(path: Path, text: str) -> dict[str, Any]:
     """The table that ``text``, from ``path``, holds."""
     _check_limits(path, text)
     try:
@@ -65,24 +116,3 @@ def parse_toml(path: Path, text: str) -> dict[str, Any]:
     else:
         advice = 'is not TOML: write field = 7, field = true or field = "word", one on each line'
     raise FileError(f"{path}, line {number}: {brief(lines[number - 1].strip())} {advice}")
-
-
-def check_version(where: str, version: Any, newest: int) -> None:
-    """Refuse a ``version`` that is no number, or is past ``newest``."""
-    found = re.fullmatch(r"([1-9][0-9]{0,8})(\.0)?", str(version).strip())
-    if not found:
-        raise FileError(f"{where}: version={brief(version)} is not allowed: write {newest}")
-    if int(found[1]) > newest:
-        raise FileError(
-            f"{where}: the file is version {found[1]}, and this yaniv-env reads up to "
-            f"version {newest}: upgrade yaniv-env"
-        )
-
-
-def locate(path: Path, text: str, key: str) -> str:
-    """The file, and the line that sets ``key`` if there is one; tomllib keeps no positions."""
-    for number, line in enumerate(text.split("\n"), 1):
-        written = re.split(r"[=\].]", line, maxsplit=1)[0].strip(" \t\"'[")
-        if key and key in (written, re.sub(r"[\s-]+", "_", written)):
-            return f"{path}, line {number}"
-    return f"{path}"

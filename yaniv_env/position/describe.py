@@ -8,7 +8,7 @@ from yaniv_env.cards import counted_cards, format_cards, rank_name
 from yaniv_env.engine.native.jit import Record
 from yaniv_env.engine.state import EVERYONE, NO_RANK, NOBODY, NOT_PLAYED, RECENT
 from yaniv_env.position.build import ENDINGS, PHASES
-from yaniv_env.position.schema import VERSION
+from yaniv_env.position.schema import FORMAT
 from yaniv_env.rules import Rules
 
 _PHASE_NAMES = {number: name for name, number in PHASES.items()}
@@ -38,7 +38,7 @@ def describe_table(rules: Rules, table: Record) -> dict[str, Any]:
         )
 
     return {
-        "version": VERSION,
+        "version": FORMAT.version,
         "hands": [_counted(table.hand[seat]) if active >> seat & 1 else None for seat in seats],
         "offer": format_cards(table.offer[: table.offer_size].tolist()),
         "to_move": int(table.to_move),

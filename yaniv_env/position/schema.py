@@ -4,28 +4,27 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
-from yaniv_env.cards import parse_rank
+from yaniv_env.cards import parse_cards, parse_rank
 from yaniv_env.engine.state import RECENT
-from yaniv_env.errors import PositionError, brief
+from yaniv_env.errors import PositionError, brief, reported_as
+from yaniv_env.io.fields import Number, plain_keys, read_json, validate, word
 from yaniv_env.io.files import read_text
-from yaniv_env.io.forms import (
-    Number,
-    check_version,
-    explain,
-    plain_keys,
-    read_cards,
-    read_json,
-    word,
-)
-from yaniv_env.rules import MAX_PLAYERS
+from yaniv_env.io.formats import Format
+from yaniv_env.rules import MAX_PACK, MAX_PLAYERS
 
 PositionLike = Mapping[str, Any] | str | os.PathLike[str]
 """A mapping, or the path of a JSON file that holds one."""
 
 MAX_FILE_SIZE = 256 * 1024
-VERSION = 1
+FORMAT = Format("yaniv-position")
+
+
+def read_cards(value: Any) -> list[int]:
+    """Cards from one text, or from a list of their names."""
+    listed = isinstance(value, list | tuple) and len(value) <= MAX_PACK
+    return parse_cards(" ".join(map(str, value)) if listed else value)
 
 
 Cards = Annotated[list[int], BeforeValidator(read_cards)]
@@ -51,7 +50,7 @@ class Position(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    version: Number = VERSION
+    version: Number = FORMAT.version
     hands: Annotated[list[Cards | None], _BY_SEAT]
     offer: Cards | None
     to_move: Number | None = None
@@ -79,11 +78,5 @@ def read_position(source: PositionLike) -> Position:
         data = read_json(read_text(source, MAX_FILE_SIZE), source)
     if not isinstance(data, Mapping):
         raise PositionError(f"a position is a mapping with 'hands' and 'offer', not {brief(data)}")
-    try:
-        data = plain_keys(data)
-        check_version(data, VERSION)
-        return Position.model_validate(data)
-    except ValidationError as error:
-        raise PositionError(f"position: {explain(error, Position, PastTurn)}") from None
-    except ValueError as error:
-        raise PositionError(f"position: {error}") from None
+    with reported_as(PositionError, "position: "):
+        return validate(Position, FORMAT.upgrade(plain_keys(data)))

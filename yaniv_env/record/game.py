@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from yaniv_env.engine.rulebook import Episode
-from yaniv_env.errors import RecordError, YanivError, whole_number
-from yaniv_env.io.files import FileError, PathLike, read_text, write_text
-from yaniv_env.io.forms import read_json
+from yaniv_env.errors import RecordError, reported_as, whole_number
+from yaniv_env.io.fields import read_json
+from yaniv_env.io.files import PathLike, read_text, write_text
 from yaniv_env.record.events import Event, witness
 from yaniv_env.record.lines import End, Header, Line, read_line, rules_of
 from yaniv_env.record.replay import Replay
@@ -28,10 +28,8 @@ class GameRecord:
     @classmethod
     def load(cls, path: PathLike) -> "GameRecord":
         """Read a file, and check every move and score in it against its rules."""
-        try:
+        with reported_as(RecordError):
             return _checked(read_text(path, MAX_BYTES), path)
-        except FileError as error:
-            raise RecordError(str(error)) from None
 
     def save(self, path: PathLike, overwrite: bool = False) -> Path:
         """Write the record as JSON Lines."""
@@ -92,7 +90,7 @@ def _values(text: str, path: PathLike) -> Iterator[tuple[int, object]]:
 def _checked(text: str, path: PathLike) -> GameRecord:
     replay, lines, number = None, [], 0
     for number, value in _values(text, path):
-        try:
+        with reported_as(RecordError, f"{path}, line {number}: "):
             lines.append(line := read_line(value))
             if replay is not None:
                 replay.add(line)
@@ -100,8 +98,6 @@ def _checked(text: str, path: PathLike) -> GameRecord:
                 header, replay = line, Replay(line)
             else:
                 raise RecordError('a game record starts with {"format": "yaniv-record", ...}')
-        except YanivError as error:
-            raise RecordError(f"{path}, line {number}: {error}") from None
     if replay is None:
         raise RecordError(f"{path} is empty: name a game record")
     if replay.expected:

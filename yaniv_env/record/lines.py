@@ -4,17 +4,18 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
 
 from yaniv_env.cards import card_name, format_cards, parse_card
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode
-from yaniv_env.errors import RecordError, brief, suggest
-from yaniv_env.io.forms import Number, check_version, explain, plain_keys, read_cards, word
+from yaniv_env.errors import RecordError, brief, reported_as, suggest
+from yaniv_env.io.fields import Number, plain_keys, validate, word
+from yaniv_env.io.formats import Format
+from yaniv_env.position.schema import read_cards
 from yaniv_env.rules import MAX_PLAYERS, Rules
 
-FORMAT = "yaniv-record"
-VERSION = 1
+FORMAT = Format("yaniv-record")
 MAX_NAME = 1000
 
 _Cards = Annotated[str, BeforeValidator(lambda value: format_cards(read_cards(value)))]
@@ -102,15 +103,10 @@ def read_line(data: Any) -> Line:
     """The line that one JSON value stands for."""
     if not isinstance(data, Mapping):
         raise RecordError(f"each line is one JSON object, not {brief(data)}")
-    try:
+    with reported_as(RecordError):
         data = plain_keys(data)
-        check_version(data, VERSION)
-        kind = _kind(data)
-        return kind.model_validate(data)
-    except ValidationError as error:
-        raise RecordError(explain(error, kind, Turn)) from None
-    except ValueError as error:
-        raise RecordError(str(error)) from None
+        data = FORMAT.upgrade(data) if "version" in data else data
+        return validate(_kind(data), data)
 
 
 def _kind(data: Mapping[str, Any]) -> type[Line]:
@@ -124,19 +120,14 @@ def _kind(data: Mapping[str, Any]) -> type[Line]:
 
 def header_of(rules: Rules, episode: Episode, players: Sequence[str] | None) -> Header:
     """The first line of a new record."""
-    changes = rules.differences(Rules.preset(rules.name))
-    fields = json.loads(json.dumps({"preset": rules.name, "players": rules.players} | changes))
-    header = {"format": FORMAT, "version": VERSION, "rules": fields, "episode": episode}
-    try:
-        return Header.model_validate(header | {"players": players})
-    except ValidationError as error:
-        raise RecordError(explain(error, Header, Header)) from None
+    fields = {"rules": json.loads(json.dumps(rules.settings())), "episode": episode}
+    with reported_as(RecordError):
+        return validate(Header, FORMAT.stamp(fields | {"players": players}))
 
 
 def rules_of(header: Header) -> Rules:
     """The rules that a header names. They never come from another file."""
-    changes = dict(header.rules)
-    rules = Rules.preset(changes.pop("preset", "yaniv"), **changes)
+    rules = Rules.from_settings(header.rules)
     if header.players is not None and len(header.players) != rules.players:
         raise RecordError(f"players: {len(header.players)} names for {rules.players} seats")
     return rules

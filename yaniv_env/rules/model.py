@@ -7,13 +7,17 @@
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
-from yaniv_env.errors import RulesError, brief, suggest
+from yaniv_env.errors import RulesError, brief, reported_as, suggest
+from yaniv_env.io.fields import explain, identifier
+from yaniv_env.io.formats import Format
+from yaniv_env.io.toml import TomlFile
 from yaniv_env.rules.presets import PRESETS
+
+FORMAT = Format("yaniv-rules")
 
 MAX_PLAYERS = 8
 MAX_DECKS = 3
@@ -123,23 +127,41 @@ class Rules(BaseModel):
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            raise RulesError(_explain(error, fields)) from None
+            with reported_as(RulesError):
+                raise explain(error, Rules, "rule") from None
         self._check_possible()
 
     @classmethod
     def preset(cls, name: str = "yaniv", /, **overrides: Any) -> "Rules":
         """A named game, with any field overridden."""
-        key = _word(name) if isinstance(name, str) else None
+        key = identifier(name) if isinstance(name, str) else None
         if key not in PRESETS:
-            raise RulesError(f"there is no preset {brief(name)}: {suggest(name, PRESETS)}")
+            message = f"there is no preset {brief(name)}: {suggest(name, PRESETS)}"
+            raise RulesError(message, fields=["preset"])
         return cls(**{"name": key, **PRESETS[key], **overrides})
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], /, **overrides: Any) -> "Rules":
         """Read a rules file: TOML with a preset and the fields that differ from it."""
-        from yaniv_env.rules.file import load_rules
+        with reported_as(RulesError):
+            file = TomlFile(path, FORMAT, any_case=True)
+        if file.empty:
+            raise RulesError(f'{path} sets nothing: start it with a line such as preset = "yaniv"')
+        with file.located():
+            _check_keys(file)
+        with file.located(overrides):
+            return cls.preset(file.table.pop("preset", "yaniv"), **file.table | overrides)
 
-        return load_rules(Path(path), overrides)
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> "Rules":
+        """The rules that ``settings`` gave. They never come from another file."""
+        changes = dict(settings)
+        return cls.preset(changes.pop("preset", "yaniv"), **changes)
+
+    def settings(self) -> dict[str, Any]:
+        """The preset, the table size, and the fields that differ from the preset."""
+        changes = self.differences(Rules.preset(self.name))
+        return {"preset": self.name, "players": self.players, **changes}
 
     def replace(self, /, **overrides: Any) -> "Rules":
         """These rules with some fields changed, checked afresh."""
@@ -197,8 +219,8 @@ class Rules(BaseModel):
         if not isinstance(value, str) or kind is int:
             return value
         if kind == int | None:
-            return None if _word(value) in ("none", "null") else value
-        return _SPELLINGS.get(_word(value), _word(value))
+            return None if identifier(value) in ("none", "null") else value
+        return _SPELLINGS.get(identifier(value), identifier(value))
 
     @field_validator("exact_totals")
     @classmethod
@@ -211,23 +233,32 @@ class Rules(BaseModel):
 
     def _check_possible(self) -> None:
         if self.name not in PRESETS:
-            raise RulesError(f"name={brief(self.name)} is no preset: {suggest(self.name, PRESETS)}")
+            message = f"name={brief(self.name)} is no preset: {suggest(self.name, PRESETS)}"
+            raise RulesError(message, fields=["name"])
         if self.players < self.min_players:
             raise RulesError(
                 f"players={self.players} is too few: {self.name} needs at least "
-                f"{self.min_players} (min_players)"
+                f"{self.min_players} (min_players)",
+                fields=["players", "min_players"],
             )
         needed = self.players * self.hand_size + self.turn_up
         if needed > self.pack_size:
             raise RulesError(
                 f"the deal needs {needed} cards (players={self.players}, "
                 f"hand_size={self.hand_size}) but the pack holds {self.pack_size}: "
-                "lower hand_size or raise decks"
+                "lower hand_size or raise decks",
+                fields=["players", "hand_size", "decks"],
             )
         if self.max_set is not None and self.max_set < self.min_set:
-            raise RulesError(f"max_set={self.max_set} is below min_set={self.min_set}: raise it")
+            raise RulesError(
+                f"max_set={self.max_set} is below min_set={self.min_set}: raise it",
+                fields=["max_set", "min_set"],
+            )
         if self.turn_up_wild and not self.turn_up:
-            raise RulesError("turn_up_wild needs a turned-up card: turn it off, or turn_up on")
+            raise RulesError(
+                "turn_up_wild needs a turned-up card: turn it off, or turn_up on",
+                fields=["turn_up_wild", "turn_up"],
+            )
 
 
 RulesLike = Rules | str | os.PathLike[str]
@@ -243,14 +274,10 @@ def resolve_rules(rules: RulesLike = "yaniv", /, **overrides: Any) -> Rules:
 
 
 def _names_a_file(text: str) -> bool:
-    if _word(text) in PRESETS:
+    if identifier(text) in PRESETS:
         return False
     # Unlike Path.exists, this answers False for a name too long to be a file's.
     return bool(re.search(r"[./\\]", text)) or os.path.exists(text)  # noqa: PTH110
-
-
-def _word(text: str) -> str:
-    return re.sub(r"[\s-]+", "_", text.strip().lower())
 
 
 def _pairs(value: Any) -> Any:
@@ -262,7 +289,7 @@ def _pairs(value: Any) -> Any:
             raise ValueError("write pairs such as [[100, 50], [200, 100]]")
         if any(isinstance(number, bool) for pair in value for number in pair):
             raise ValueError("true and false do not fit this field")
-    if value is None or (isinstance(value, str) and _word(value) in ("", "none", "[]")):
+    if value is None or (isinstance(value, str) and identifier(value) in ("", "none", "[]")):
         return ()
     if not isinstance(value, str):
         return value
@@ -273,14 +300,15 @@ def _pairs(value: Any) -> Any:
     return tuple(zip(numbers[::2], numbers[1::2], strict=True))
 
 
-def _explain(error: ValidationError, fields: Mapping[str, Any]) -> str:
-    """Pydantic's first complaint, as one line that names the field."""
-    problem = error.errors()[0]
-    name = str(problem["loc"][0])
-    if problem["type"] == "extra_forbidden":
-        return f"there is no rule {brief(name)}: {suggest(name, Rules.model_fields)}"
-    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if problem["type"] in ("greater_than_equal", "less_than_equal"):
-        low, high = Rules.model_fields[name].metadata
-        reason = f"it must be from {low.ge} to {high.le}"
-    return f"{name}={brief(fields[name])} is not allowed: {reason}"
+def _check_keys(file: TomlFile) -> None:
+    keys = ["preset", "version", *(field for field in Rules.model_fields if field != "name")]
+    for key, value in file.table.items():
+        if key in keys:
+            continue
+        if key == "name":
+            problem = 'a file has no name field: choose the game with preset = "..."'
+        elif isinstance(value, dict):
+            problem = f"a rules file has no sections: remove the heading {brief(key)}"
+        else:
+            problem = f"there is no rule {brief(key)}: {suggest(key, keys)}"
+        raise RulesError(problem, fields=[key])

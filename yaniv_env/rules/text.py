@@ -6,8 +6,10 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 
-from yaniv_env.rules.model import Rules
+from yaniv_env.io.files import PathLike, write_text
+from yaniv_env.rules.model import FORMAT, Rules
 
 
 def describe(rules: Rules) -> str:
@@ -166,3 +168,21 @@ def _match(rules: Rules) -> Iterator[str]:
     else:
         yield f"A player with {total} is out, and the last one left wins."
     yield f"After {_count(rules.max_hands, 'hand')}, those still in are placed by total."
+
+
+def format_rules(rules: Rules) -> str:
+    """A rules file that loads as ``rules``. Fields left as in the preset are commented out."""
+    changed = rules.differences(Rules.preset(rules.name))
+    lines = [f"version = {FORMAT.version}", f'preset = "{rules.name}"']
+    fields = [field for field in Rules.model_fields if field != "name"]
+    for field in sorted(fields, key=lambda field: field not in changed):
+        value = getattr(rules, field)
+        setting = f"{field} = {json.dumps('none' if value is None else value)}"
+        lines += ["", f"# {Rules.model_fields[field].description}"]
+        lines.append(setting if field in changed else f"# {setting}")
+    return "\n".join(lines) + "\n"
+
+
+def save_rules(rules: Rules, path: PathLike, overwrite: bool = False) -> Path:
+    """Write a rules file."""
+    return write_text(path, format_rules(rules), overwrite)

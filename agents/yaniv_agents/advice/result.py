@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from yaniv_agents.stats.intervals import Estimate
+from yaniv_env.io.formats import Format
 from yaniv_env.rules import Rules
 
-FORMAT, VERSION = "yaniv-advice", 1
+FORMAT = Format("yaniv-advice")
 
 _WIDTH = 80
 _WORTH_TELLING = 0.05
@@ -67,9 +68,7 @@ class Advice:
             turn._asdict() | {"value": turn.value.to_json(), "behind": turn.behind.to_json()}
             for turn in self.turns
         ]
-        return {
-            "format": FORMAT,
-            "version": VERSION,
+        data = {
             "rules": self.rules.model_dump(mode="json"),
             "hand": self.hand,
             "total": self.total,
@@ -81,6 +80,7 @@ class Advice:
             "opponents": [opponent._asdict() for opponent in self.opponents],
             "assumed": self.assumed,
         }
+        return FORMAT.stamp(data)
 
     def text(self, top: int = 5) -> str:
         """The ``top`` turns, and always the call and the champion's own choice."""

@@ -3,22 +3,22 @@
 import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple, NoReturn
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
 
 from yaniv_env.cards import parse_cards, parse_rank
-from yaniv_env.errors import PositionError, brief
-from yaniv_env.io.forms import Number, explain, plain_keys, word
-from yaniv_env.io.toml import check_version, parse_toml, read_toml_text
+from yaniv_env.errors import PositionError, brief, reported_as
+from yaniv_env.io.fields import Number, identifier, plain_keys, validate, word
+from yaniv_env.io.formats import Format
+from yaniv_env.io.toml import TomlFile
 from yaniv_env.position.schema import Cards
 from yaniv_env.rules import MAX_PLAYERS
 
 TableLike = Mapping[str, Any] | str | os.PathLike[str]
 """A mapping, or the path of a TOML file that holds one."""
 
-VERSION = 1
+FORMAT = Format("yaniv-table")
 
 _OPPONENT = re.compile(r"(\d{1,3})(?:\.0)?(?:\s*:\s*(.*))?", re.DOTALL)
 
@@ -81,25 +81,19 @@ class Table(BaseModel):
 
 def refuse(key: str, reason: str) -> NoReturn:
     """Raise the error for one key of a table."""
-    raise PositionError(f"{key}: {reason}")
+    raise PositionError(f"{key}: {reason}", fields=[key])
 
 
 def read_table(source: TableLike, changes: Mapping[str, Any]) -> Table:
     """Check the form of a table, and name the key at fault. ``changes`` win over the source."""
-    data: Any = source
     where = ""
     if isinstance(source, str | os.PathLike):
-        path = Path(source)
-        # Every key and value is the same in any letter case, and TOML wants `true`.
-        data, where = parse_toml(path, read_toml_text(path).lower()), f"{path}: "
-    if not isinstance(data, Mapping):
-        raise PositionError(f"a table is a mapping with 'hand' and 'opponents', not {brief(data)}")
-    try:
-        keys = {re.sub(r"[\s-]+", "_", str(key)): item for key, item in plain_keys(data).items()}
-    except ValueError as error:
-        raise PositionError(f"{where}{error}") from None
-    check_version(where.removesuffix(": ") or "table", keys.pop("version", VERSION), VERSION)
-    try:
-        return Table.model_validate(keys | dict(changes))
-    except ValidationError as error:
-        raise PositionError(f"{where}{explain(error, Table, Table)}") from None
+        where, source = f"{source}: ", TomlFile(source, FORMAT, any_case=True).table
+    if not isinstance(source, Mapping):
+        raise PositionError(
+            f"a table is a mapping with 'hand' and 'opponents', not {brief(source)}"
+        )
+    with reported_as(PositionError, where):
+        keys = FORMAT.upgrade({identifier(key): item for key, item in plain_keys(source).items()})
+        del keys["version"]
+        return validate(Table, keys | dict(changes))

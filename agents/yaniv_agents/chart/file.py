@@ -3,34 +3,25 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
-from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    StrictStr,
-    ValidationError,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictStr
 
-from yaniv_agents.calling.candidates import MAX_NUMBERS
 from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Chart
 from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS, Grid
-from yaniv_agents.reports.formats import json_text
-from yaniv_env.errors import YanivError, brief, suggest
+from yaniv_env.errors import YanivError, brief, reported_as, suggest
+from yaniv_env.io.fields import Number, plain_keys, read_json, validate
 from yaniv_env.io.files import FileError, PathLike, read_text
-from yaniv_env.io.forms import Number, explain, plain_keys, read_json, word
+from yaniv_env.io.formats import Format, file_in, json_text
 from yaniv_env.rules import Rules
 
 T = TypeVar("T")
 
 CHART_FILE = "chart.json"
-FORMAT, VERSION = "yaniv-chart", 1
+FORMAT = Format("yaniv-chart")
 MAX_BYTES = 256 * 1024
+MAX_TOTALS = 32
 MAX_STAGES = 8
 
 _LETTERS = {CALL_NOW: "C", PLAY_ON: "P", BY_THRESHOLD: "."}
@@ -55,7 +46,7 @@ class _ChartFile(BaseModel):
     notes: Any = None
     rules: _Keyed[Any] | None
     threshold: Number
-    totals: Annotated[_Rising, Field(min_length=1, max_length=MAX_NUMBERS)]
+    totals: Annotated[_Rising, Field(min_length=1, max_length=MAX_TOTALS)]
     rounds: Annotated[_Rising, Field(max_length=MAX_STAGES - 1)]
     moves: _Keyed[_Keyed[_Keyed[StrictStr]]]
 
@@ -79,26 +70,19 @@ def chart_text(chart: Chart, made_for: str) -> str:
         if (rows := grid.rows(moment, rules))
     }
     data = {
-        "format": FORMAT,
-        "version": VERSION,
         "notes": notes,
-        "rules": None if rules is None else _settings(rules),
+        "rules": None if rules is None else rules.settings(),
         "threshold": chart.threshold,
         "totals": grid.totals,
         "rounds": grid.rounds,
         "moves": moves,
     }
     # Lists of numbers read better on one line.
-    return re.sub(r"\[\n[\d,\s]+\]", _one_line, json_text(data))
+    return re.sub(r"\[\n[\d,\s]+\]", _one_line, json_text(FORMAT.stamp(data)))
 
 
 def _one_line(found: re.Match[str]) -> str:
     return f"[{' '.join(found[0][1:-1].split())}]"
-
-
-def _settings(rules: Rules) -> dict[str, Any]:
-    changed = rules.differences(Rules.preset(rules.name))
-    return {"preset": rules.name, "players": rules.players, **changed}
 
 
 def _line(stages: Any) -> str:
@@ -107,31 +91,11 @@ def _line(stages: Any) -> str:
 
 def load_chart(path: PathLike) -> Chart:
     """The chart in a file, or in the ``chart.json`` of a folder."""
-    if Path(path).expanduser().is_dir():
-        path = Path(path, CHART_FILE)
-    text = read_text(path, MAX_BYTES)
-    data = read_json(text, path)
-    try:
-        return _chart(_ChartFile.model_validate(_versioned(data)))
-    except ValidationError as error:
-        raise FileError(f"{path}: {explain(error, _ChartFile, _ChartFile)}") from None
-    except ValueError as error:
-        raise FileError(f"{path}: {error}") from None
-
-
-def _versioned(data: Any) -> Mapping[str, Any]:
-    fields = plain_keys(data) if isinstance(data, Mapping) else {}
-    if word(fields.get("format")) != FORMAT:
-        raise YanivError(
-            f'this is no chart, for it lacks "format": "{FORMAT}": '
-            f"name the {CHART_FILE} that `yaniv thresholds --chart --out DIR` writes"
-        )
-    if fields.get("version") != VERSION:
-        raise YanivError(
-            f"the version is {brief(fields.get('version'))}, and this yaniv-env reads "
-            f"version {VERSION}: correct it, or upgrade"
-        )
-    return fields
+    path = file_in(path, CHART_FILE)
+    data = read_json(read_text(path, MAX_BYTES), path)
+    hint = f"name the {CHART_FILE} that `yaniv thresholds --chart --out DIR` writes"
+    with reported_as(FileError, f"{path}: "):
+        return _chart(validate(_ChartFile, FORMAT.open(plain_keys(data), hint)))
 
 
 def _chart(file: _ChartFile) -> Chart:
@@ -141,10 +105,7 @@ def _chart(file: _ChartFile) -> Chart:
         for known, block, lines in _entries(blocks, KNOWN, name):
             for row, where, line in _entries(lines, grid.total_labels, block):
                 moves[moment, known, row] = _read_line(line, len(grid.round_labels), where)
-    rules = None
-    if file.rules is not None:
-        settings = dict(file.rules)
-        rules = Rules.preset(settings.pop("preset", "yaniv"), **settings)
+    rules = None if file.rules is None else Rules.from_settings(file.rules)
     return Chart(rules, grid, file.threshold, moves)
 
 

@@ -1,32 +1,28 @@
 """Weights files: safetensors, with a versioned header that says how they were made."""
 
 import json
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, Field
 from torch import Tensor
 
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.shape import Shape
-from yaniv_agents.reports.formats import check_format
-from yaniv_env.errors import YanivError, brief
+from yaniv_env.errors import reported_as
+from yaniv_env.io.fields import M, validate
 from yaniv_env.io.files import FileError, PathLike, parse_json, read_bytes, write_bytes
+from yaniv_env.io.formats import Format, Frozen, file_in
 from yaniv_env.rules import Rules
 
 WEIGHTS_FILE = "weights.safetensors"
-FORMAT, VERSION = "yaniv-weights", 1
+FORMAT = Format("yaniv-weights")
 MAX_BYTES = 1_000_000_000
 
-H = TypeVar("H", bound=BaseModel)
 
-
-class Origin(BaseModel):
+class Origin(Frozen):
     """One training run that went into some weights."""
-
-    model_config = ConfigDict(frozen=True)
 
     command: str
     seed: int
@@ -34,10 +30,8 @@ class Origin(BaseModel):
     cpu_seconds: float
 
 
-class Header(BaseModel):
+class Header(Frozen):
     """What a weights file says about itself."""
-
-    model_config = ConfigDict(frozen=True)
 
     shape: Shape
     rules: list[Rules] = Field(min_length=1, max_length=256)
@@ -47,18 +41,16 @@ class Header(BaseModel):
 
 
 def write_tensors(
-    path: PathLike, tensors: dict[str, Tensor], kind: str, version: int, header: BaseModel
+    path: PathLike, tensors: dict[str, Tensor], kind: Format, header: BaseModel
 ) -> None:
     """Write or replace a safetensors file atomically."""
-    described = {"format": kind, "version": version, **header.model_dump(mode="json")}
+    described = kind.stamp(header.model_dump(mode="json"))
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     data = safetensors.torch.save(plain, {"yaniv": json.dumps(described, separators=(",", ":"))})
     write_bytes(path, data, overwrite=True)
 
 
-def read_tensors(
-    path: PathLike, kind: str, newest: int, header: type[H]
-) -> tuple[dict[str, Tensor], H]:
+def read_tensors(path: PathLike, kind: Format, header: type[M]) -> tuple[dict[str, Tensor], M]:
     """The tensors and header of a file whose format is ``kind``."""
     data = read_bytes(path, MAX_BYTES)
     try:
@@ -70,26 +62,22 @@ def read_tensors(
     # The library reads metadata only from a path, and a run may replace the file meanwhile.
     size = int.from_bytes(data[:8], "little")
     metadata = json.loads(data[8 : 8 + size]).get("__metadata__") or {}
-    described = check_format(parse_json(metadata.get("yaniv", "{}"), path), path, kind, newest)
-    try:
-        return tensors, header.model_validate(described)
-    except ValidationError as error:
-        where = ".".join(map(str, error.errors()[0]["loc"]))
-        raise FileError(f"{path} has a damaged header, at {brief(where)}") from None
-    except YanivError as error:
-        raise FileError(f"{path} has a damaged header: {error}") from None
+    described = parse_json(metadata.get("yaniv", "{}"), path)
+    with reported_as(FileError, f"{path}: "):
+        described = kind.open(described)
+    with reported_as(FileError, f"{path} has a damaged header: "):
+        return tensors, validate(header, described)
 
 
 def save_weights(path: PathLike, network: Network, header: Header) -> None:
     """Write or replace a weights file."""
-    write_tensors(path, network.state_dict(), FORMAT, VERSION, header)
+    write_tensors(path, network.state_dict(), FORMAT, header)
 
 
 def load_weights(path: PathLike) -> tuple[Network, Header]:
     """The network in a weights file or a run folder."""
-    file = Path(path).expanduser()
-    file = file / WEIGHTS_FILE if file.is_dir() else file
-    tensors, header = read_tensors(file, FORMAT, VERSION, Header)
+    file = file_in(path, WEIGHTS_FILE)
+    tensors, header = read_tensors(file, FORMAT, Header)
     return restore_network(header.shape, tensors, file), header
 
 

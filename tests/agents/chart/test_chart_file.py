@@ -58,7 +58,7 @@ def test_a_chart_is_for_its_own_game_unless_it_says_otherwise(tmp_path):
 @pytest.mark.parametrize(
     ("change", "said"),
     [
-        ({"format": "yaniv-chart-study"}, "this is no chart"),
+        ({"format": "yaniv-chart-study"}, "is not a yaniv-chart file.* name the chart.json"),
         ({"version": 2}, "upgrade"),
         ({"treshold": 3}, "did you mean 'threshold'"),
         ({"threshold": "three"}, "threshold"),

@@ -90,7 +90,7 @@ def test_a_result_of_the_first_version_still_opens():
     [
         ({"version": 2}, "upgrade"),
         ({"format": "other"}, "not a yaniv-arena file"),
-        ({"margin": {"mean": "x"}}, "damaged at 'margin"),
+        ({"margin": {"mean": "x"}}, "damaged: margin"),
         ({"cross": []}, "damaged"),
         ({"rules": {"players": 9}}, "players"),
     ],

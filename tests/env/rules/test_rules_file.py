@@ -9,8 +9,8 @@ from yaniv_env import Rules, YanivError
 from yaniv_env.errors import RulesError
 from yaniv_env.io.toml import MAX_BYTES, MAX_NESTING, MAX_WORD
 from yaniv_env.rules import resolve_rules
-from yaniv_env.rules.file import format_rules, save_rules
 from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.text import format_rules, save_rules
 
 SAMPLE = DATA / "rules_v1.toml"
 PAGE = ROOT / "docs" / "rules.md"
@@ -88,7 +88,7 @@ def test_a_file_without_a_preset_starts_from_yaniv(load):
         ("CALL_LIMIT = 6", "for the second time"),
         ("call-limit = 6", "for the second time"),
         ("[rules]\nspy = true", "remove the heading 'rules'"),
-        ("version = 2\nnew_rule = true", "version 2, .* upgrade"),
+        ("version = 2\nnew_rule = true", "version 2 is unknown.* upgrade"),
         ("version = true", "version=True is not allowed: write 1"),
         ("version = 0", "version=0 is not allowed"),
         pytest.param("decks = " + "[" * 5000, "nest over 4 deep", id="deep arrays"),

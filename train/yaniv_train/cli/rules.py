@@ -9,9 +9,8 @@ from typing import Annotated
 import typer
 
 from yaniv_env.errors import RulesError, printable
-from yaniv_env.rules.file import save_rules
 from yaniv_env.rules.presets import PRESETS
-from yaniv_env.rules.text import describe
+from yaniv_env.rules.text import describe, save_rules
 from yaniv_train.cli.options import AsJson, Overwrite, Players, Settings, chosen_rules, print_json
 
 WIDEST = 100

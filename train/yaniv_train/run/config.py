@@ -1,6 +1,5 @@
 """The settings that every trainer shares, and the files that hold them."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -8,13 +7,15 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from yaniv_agents.network.shape import Shape
-from yaniv_env.errors import RulesError, YanivError, brief, suggest
+from yaniv_env.errors import RulesError, YanivError, brief, reported_as
+from yaniv_env.io.fields import explain, word
 from yaniv_env.io.files import FileError, PathLike
-from yaniv_env.io.toml import check_version, locate, parse_toml, read_toml_text
+from yaniv_env.io.formats import Format
+from yaniv_env.io.toml import TomlFile
 from yaniv_env.rules import MAX_PLAYERS, Rules, resolve_rules
 from yaniv_env.specs.text import names_code
 
-FORMAT, VERSION = "yaniv-run", 1
+FORMAT = Format("yaniv-run")
 MAX_GAMES = 256
 DEFAULT_MINUTES = 2
 LIMITS = ("steps", "minutes")
@@ -22,10 +23,6 @@ LIMITS = ("steps", "minutes")
 
 class ConfigError(YanivError):
     """A training setting that is unknown or out of range."""
-
-    def __init__(self, message: str, setting: str = "") -> None:
-        super().__init__(message)
-        self.setting = setting
 
 
 def _listed(value: Any) -> list[Any]:
@@ -36,7 +33,7 @@ def _text(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
-Word = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+Word = BeforeValidator(word)
 Spec = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
 
 
@@ -81,44 +78,28 @@ class RunConfig(BaseModel):
             fields["minutes"] = DEFAULT_MINUTES
         for name, value in fields.items():
             if isinstance(value, bool):
-                raise ConfigError(f"{name}={value} is not allowed: it is no switch", name)
+                raise ConfigError(f"{name}={value} is not allowed: it is no switch", fields=[name])
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            raise self._explain(error) from None
-
-    @classmethod
-    def _explain(cls, error: ValidationError) -> ConfigError:
-        problem = error.errors()[0]
-        name, *inner = (str(step) for step in problem["loc"])
-        if problem["type"] == "extra_forbidden":
-            known = Shape.model_fields if inner else [*cls.model_fields, "players", "set"]
-            word = [name, *inner][-1]
-            return ConfigError(f"there is no setting {brief(word)}: {suggest(word, known)}", word)
-        reason = problem["msg"].replace("Input should", "it should")
-        where = ".".join([name, *inner])
-        return ConfigError(f"{where}={brief(problem['input'])} is not allowed: {reason}", name)
+            with reported_as(ConfigError):
+                raise explain(error, type(self), "setting", also=("players", "set")) from None
 
     @classmethod
     def read(cls, path: PathLike, overrides: Mapping[str, Any]) -> dict[str, Any]:
         """The settings in a TOML file, with ``overrides`` in place of its own."""
-        text = read_toml_text(file := Path(path))
-        table = _plain_keys(parse_toml(file, text), file)
-        if not table:
-            raise ConfigError(f"{file} holds no settings: add one, such as minutes = 10")
-        check_version(locate(file, text.lower(), "version"), table.pop("version", VERSION), VERSION)
-        refuse_code({key: table[key] for key in table.keys() - overrides.keys()}, file)
+        file = TomlFile(path, FORMAT, any_case=False)
+        if file.empty:
+            raise ConfigError(f"{path} holds no settings: add one, such as minutes = 10")
+        table = file.table
+        refuse_code({key: table[key] for key in table.keys() - overrides.keys()}, path)
         if overrides.keys() & LIMITS:
             table = {key: table[key] for key in table.keys() - LIMITS}
         fields = {**table, **overrides}
         if isinstance(table.get("set"), dict) and isinstance(overrides.get("set"), dict):
             fields["set"] = table["set"] | overrides["set"]
-        try:
+        with file.located(overrides):
             cls(**fields)
-        except ConfigError as error:
-            if error.setting in overrides:
-                raise
-            raise ConfigError(f"{locate(file, text.lower(), error.setting)}: {error}") from None
         return fields
 
     @classmethod
@@ -143,33 +124,20 @@ def refuse_code(fields: Mapping[str, Any], source: PathLike) -> None:
                 )
 
 
-def _plain_keys(table: Any, file: Path) -> Any:
-    if isinstance(table, list):
-        return [_plain_keys(each, file) for each in table]
-    if not isinstance(table, dict):
-        return table
-    plain = {
-        re.sub(r"[\s-]+", "_", key.strip().lower()): _plain_keys(value, file)
-        for key, value in table.items()
-    }
-    if len(plain) < len(table):
-        raise ConfigError(f"{file} gives a setting twice, spelt two ways: keep one")
-    return plain
-
-
 def _games(rules: Any, players: Any, overrides: Any) -> tuple[Rules, ...]:
     """Each game at each table size."""
     if not isinstance(overrides or {}, Mapping):
-        raise ConfigError("set must map rules to values, such as {call_limit = 7}", "set")
+        raise ConfigError("set must map rules to values, such as {call_limit = 7}", fields=["set"])
     named = _listed("yaniv" if rules is None else rules)
     games: list[Rules] = []
     try:
         for each in named[: MAX_GAMES + 1]:
             games += _at_each_size(each, players, overrides or {})
     except RulesError as error:
-        raise ConfigError(str(error), "players" if "players=" in str(error) else "rules") from None
+        field = "players" if "players" in error.fields else "rules"
+        raise ConfigError(str(error), fields=[field]) from None
     if not 0 < len(games) <= MAX_GAMES:
-        raise ConfigError(f"rules and players must make 1 to {MAX_GAMES} games", "rules")
+        raise ConfigError(f"rules and players must make 1 to {MAX_GAMES} games", fields=["rules"])
     return tuple(dict.fromkeys(games))
 
 

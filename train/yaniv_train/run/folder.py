@@ -8,11 +8,11 @@ from pathlib import Path
 from torch.utils.tensorboard import SummaryWriter
 
 from yaniv_agents.network.weights import WEIGHTS_FILE
-from yaniv_agents.reports.formats import csv_text, json_text, versions
 from yaniv_agents.sb3.archive import SB3_FILE
 from yaniv_env.io.files import FileError, PathLike, new_folder, write_bytes, write_text
+from yaniv_env.io.formats import csv_text, json_text, versions
 from yaniv_env.specs.text import exists, split_spec
-from yaniv_train.run.config import FORMAT, VERSION, RunConfig
+from yaniv_train.run.config import FORMAT, RunConfig
 from yaniv_train.run.curve import learning_curve
 
 CONFIG_FILE, METRICS_FILE, CURVE_FILE = "config.json", "metrics.csv", "curve.png"
@@ -53,7 +53,7 @@ class RunFolder:
             (folder / name).unlink(missing_ok=True)
         for events in (folder / BOARD_FOLDER).glob("events.out.tfevents.*"):
             events.unlink()
-        settings = {"format": FORMAT, "version": VERSION, **config.model_dump(mode="json")}
+        settings = FORMAT.stamp(config.model_dump(mode="json"))
         write_text(folder / CONFIG_FILE, json_text({**settings, "versions": versions()}), True)
         return cls(folder, config)
 

@@ -39,7 +39,7 @@ class MaskableConfig(RunConfig):
         if len(self.rules) > 1:
             raise ConfigError(
                 "maskable-ppo learns one game at one table size: give one, or use self-play",
-                "players" if isinstance(fields.get("players"), list | tuple) else "rules",
+                fields=["players" if isinstance(fields.get("players"), list | tuple) else "rules"],
             )
         if self.policy == "mlp" and self.init is not None:
-            raise ConfigError("an mlp cannot start from weights: leave out init", "init")
+            raise ConfigError("an mlp cannot start from weights: leave out init", fields=["init"])

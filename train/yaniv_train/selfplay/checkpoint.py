@@ -12,9 +12,10 @@ from torch import Tensor
 from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.weights import Origin, read_tensors, write_tensors
 from yaniv_env.io.files import FileError
+from yaniv_env.io.formats import Format
 from yaniv_train.run.clock import Spent
 
-FORMAT, VERSION = "yaniv-checkpoint", 1
+FORMAT = Format("yaniv-checkpoint")
 
 Logbooks = dict[int, dict[str, Indices]]
 """One process's tables, by game."""
@@ -50,12 +51,12 @@ class Checkpoint:
             for game, arrays in games.items():
                 for name, array in arrays.items():
                     tensors[f"logbooks:{rank}/{game}/{name}"] = torch.from_numpy(array)
-        write_tensors(path, tensors, FORMAT, VERSION, self.status)
+        write_tensors(path, tensors, FORMAT, self.status)
 
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what ``save`` wrote."""
-        tensors, status = read_tensors(path, FORMAT, VERSION, Status)
+        tensors, status = read_tensors(path, FORMAT, Status)
         groups: dict[str, dict[str, Tensor]] = defaultdict(dict)
         for label, tensor in tensors.items():
             group, _, name = label.partition(":")
