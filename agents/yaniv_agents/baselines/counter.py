@@ -52,12 +52,12 @@ RESTLESS_FROM = 15
 class Counter(Heuristic):
     """Counts the cards, avoids feeding the next player, and weighs each call against an Asaf."""
 
-    _weights = WEIGHTS
+    weights = WEIGHTS
 
     def _choose(self, book: Records, view: View, words: Words, actions: Actions) -> None:
         tables, seats = view.table_records, view.seat_records
         desks, beliefs = np.zeros(1, DESK), np.zeros(1, BELIEF)
-        _choose(book, self._weights, tables, seats, words, actions, desks, beliefs)
+        _choose(book, self.weights, tables, seats, words, actions, desks, beliefs)
 
 
 @helper

@@ -26,11 +26,11 @@ WEIGHTS = weights_record(
 class Lookahead(Heuristic):
     """Tries every throw with every draw. It remembers nothing, and calls as ``Greedy`` does."""
 
-    _weights = WEIGHTS
+    weights = WEIGHTS
 
     def _choose(self, book: Records, view: View, words: Words, actions: Actions) -> None:
         desk = np.zeros(1, DESK)
-        _choose(book, self._weights, view.table_records, view.seat_records, words, actions, desk)
+        _choose(book, self.weights, view.table_records, view.seat_records, words, actions, desk)
 
 
 @inline

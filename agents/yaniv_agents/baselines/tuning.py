@@ -99,7 +99,7 @@ def _games() -> list[Rules]:
 
 def _with_weights(agent: Lookahead | Counter, logarithms: NDArray[np.float64]) -> Agent:
     variant = copy.copy(agent)
-    variant._weights = np.exp(logarithms).view(agent._weights.dtype)
+    variant.weights = np.exp(logarithms).view(agent.weights.dtype)
     return variant
 
 
@@ -114,7 +114,7 @@ def weights(
     """
     kind, below = (Lookahead, Greedy) if name == "lookahead" else (Counter, Lookahead)
     random = np.random.default_rng(derive_seed(seed, "tuning weights"))
-    current = np.log(kind._weights.view(np.float64))
+    current = np.log(kind.weights.view(np.float64))
     path = []
     rounds = itertools.cycle(itertools.product((False, True), _games()))
     for trial, (itself, rules) in enumerate(itertools.islice(rounds, trials)):
@@ -129,7 +129,7 @@ def weights(
         current = current + _RATE * np.clip(up - down, -1.5, 1.5) * step
         path.append(current)
     settled = np.exp(np.mean(path[len(path) // 2 :], axis=0))
-    for weight, value in zip(kind._weights.dtype.names or (), settled, strict=True):
+    for weight, value in zip(kind.weights.dtype.names or (), settled, strict=True):
         print(f"{weight}={value:.2g}")
 
 
