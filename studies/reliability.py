@@ -101,7 +101,7 @@ def main(
     least: Annotated[int, typer.Option(min=2, help="Chances in a well-filled bin.")] = WELL_FILLED,
     plot: Path = Path("docs/images/reliability.png"),
 ) -> None:
-    """Print the table of docs/agents.md, and draw its plot."""
+    """Print the table of docs/results.md, and draw its plot."""
     header = ["against", "chances", "worst bin, points", "Brier score", "of a table by total"]
     with plot_style():
         figure = Figure(figsize=(5.5, 5), layout="constrained")

@@ -1,4 +1,4 @@
-"""The champion against the baselines, as the tables of docs/agents.md: ``make strength``."""
+"""The champion against the baselines, as the tables of docs/results.md: ``make strength``."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
