@@ -7,7 +7,7 @@ from yaniv_env.errors import require
 
 if TYPE_CHECKING:
     from yaniv_train.exploitation import Exploit, exploit
-    from yaniv_train.run.result import Run
+    from yaniv_train.run.loop import Run
     from yaniv_train.sb3.config import MaskableConfig
     from yaniv_train.sb3.trainer import train_maskable
     from yaniv_train.selfplay.config import TrainConfig
@@ -29,7 +29,7 @@ _LAZY = {
     "Exploit": "yaniv_train.exploitation",
     "exploit": "yaniv_train.exploitation",
     "MaskableConfig": "yaniv_train.sb3.config",
-    "Run": "yaniv_train.run.result",
+    "Run": "yaniv_train.run.loop",
     "TrainConfig": "yaniv_train.selfplay.config",
     "resume": "yaniv_train.selfplay.trainer",
     "train": "yaniv_train.selfplay.trainer",

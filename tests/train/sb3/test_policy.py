@@ -7,6 +7,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.evaluation import evaluate_policy
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 
+from support import DATA
 from support.games import EVERY_GAME
 from yaniv_agents import make_agent
 from yaniv_agents.network.features.encode import encode
@@ -80,3 +81,24 @@ def test_scaled_rewards_leave_the_monitor_in_points():
         _, rewards, dones, infos = envs.step(np.stack(envs.env_method("action_masks")).argmax(1))
         paid += [(infos[i]["episode"]["r"], rewards[i]) for i in np.flatnonzero(dones)]
     assert [points / 15 for points, _ in paid] == pytest.approx([reward for _, reward in paid])
+
+
+def test_a_loaded_model_makes_the_update_that_the_saved_one_would(tmp_path):
+    envs = YanivVecEnv(4, episode="hand", max_turns=4)
+    model = model_for(envs, rules=envs.rules, shape={"width": 8}).learn(32)
+    model.save(tmp_path / "model")
+    loaded = MaskablePPO.load(tmp_path / "model", envs)
+    loaded.rollout_buffer, loaded._logger = model.rollout_buffer, model.logger
+    for each in (model, loaded):
+        each.set_random_seed(1)
+        each.train()
+    assert np.array_equal(loaded.policy.parameters_to_vector(), model.policy.parameters_to_vector())
+
+
+def test_a_released_zip_loads_with_the_state_that_it_has():
+    model = MaskablePPO.load(DATA / "sb3_trained_v1.zip", device="cpu")
+    state = model.policy.optimizer.state
+    for weights in model.policy.critic.parameters():
+        assert state[weights]["exp_avg"].shape == weights.shape
+    model.set_env(YanivVecEnv(model.n_envs, model.policy.rules, episode="hand"))
+    model.learn(1)

@@ -17,7 +17,7 @@ from yaniv_agents.network.weights import load_weights
 from yaniv_env import YanivError
 from yaniv_train import TrainConfig, resume, train
 from yaniv_train.selfplay.checkpoint import Checkpoint
-from yaniv_train.selfplay.learner import Learner
+from yaniv_train.selfplay.learner import SelfPlayLearner
 
 SETTINGS = """
 tables = 16
@@ -66,15 +66,15 @@ def test_after_kill_9_a_run_ends_as_an_unbroken_one_does(yaniv):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_stops_the_run_after_its_iteration(yaniv, monkeypatch, number):
-    iterate, handler = Learner.iterate, signal.getsignal(number)
+    iterate, handler = SelfPlayLearner.iterate, signal.getsignal(number)
 
-    def interrupted(self, iteration, progress):
-        if iteration == 2:
+    def interrupted(self, schedule):
+        if schedule.iteration == 2:
             signal.raise_signal(number)
-        return iterate(self, iteration, progress)
+        return iterate(self, schedule)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Learner, "iterate", interrupted)
+        patch.setattr(SelfPlayLearner, "iterate", interrupted)
         status, out, err = yaniv("train", "--config", "run.toml", "--steps", 1280, "--out", "run")
     assert (status, signal.getsignal(number)) == (130, handler)
     assert "Stopped after 768 steps" in out

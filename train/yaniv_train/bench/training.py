@@ -7,22 +7,23 @@ import torch
 
 from yaniv_agents.network.model import Network
 from yaniv_train.bench.timing import Workload
+from yaniv_train.run.loop import Schedule
+from yaniv_train.run.processes import Processes
 from yaniv_train.run.start import threads
 from yaniv_train.selfplay.config import TrainConfig
-from yaniv_train.selfplay.learner import Learner
+from yaniv_train.selfplay.learner import SelfPlayLearner
 from yaniv_train.selfplay.ppo import Minibatch
 from yaniv_train.selfplay.rollout import Step, Tables
-from yaniv_train.selfplay.team import Team
 
 _SETTLING_ITERATIONS = 4
 
 
-class _Recorder(Learner):
+class _Recorder(SelfPlayLearner):
     """A learner with the default settings that keeps the minibatches of its latest iteration."""
 
     def __init__(self, seed: int) -> None:
         config = TrainConfig(seed=seed)
-        super().__init__(config, Network(config.shape), Team())
+        super().__init__(config, Network(config.shape), Processes())
         self._iterations = 0
         self._steps: list[Step] = []
 
@@ -34,7 +35,7 @@ class _Recorder(Learner):
     def iteration(self) -> int:
         """All of it: play, features, sampling, targets, losses and the optimiser."""
         self._steps = []
-        self.iterate(self._iterations, progress=0)
+        self.iterate(Schedule.at(self.config, self._iterations, progress=0))
         self._iterations += 1
         return self.steps_each
 

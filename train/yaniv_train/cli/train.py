@@ -12,7 +12,7 @@ from yaniv_train.cli import options
 from yaniv_train.cli.options import option
 
 if TYPE_CHECKING:
-    from yaniv_train.run.result import Run
+    from yaniv_train.run.loop import Run
 
 ALGORITHMS = ("self-play", "maskable-ppo")
 
@@ -102,7 +102,7 @@ def command(
 
 
 def _report(run: "Run", as_json: bool, can_resume: bool) -> None:
-    from yaniv_train.selfplay.team import is_leader
+    from yaniv_train.run.processes import is_leader
 
     if not is_leader():
         return

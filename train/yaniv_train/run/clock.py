@@ -1,6 +1,5 @@
 """How far a run has come, and when it must stop."""
 
-import os
 import signal
 import threading
 import time
@@ -10,6 +9,7 @@ from typing import Any, Self
 from pydantic import BaseModel, Field
 
 from yaniv_train.run.config import RunConfig
+from yaniv_train.run.processes import launched_by_torchrun
 
 
 class Spent(BaseModel):
@@ -20,7 +20,7 @@ class Spent(BaseModel):
     cpu_seconds: float = Field(default=0, ge=0)
 
 
-class Course:
+class Clock:
     """A run's clocks. Inside ``with``, a first Ctrl-C or SIGTERM only sets ``interrupted``."""
 
     def __init__(self, config: RunConfig, before: Spent | None = None) -> None:
@@ -62,8 +62,3 @@ class Course:
         by_steps = self.steps / steps if steps else 0
         by_time = self.spent().seconds / (60 * minutes) if minutes else 0
         return min(max(by_steps, by_time), 1)
-
-
-def launched_by_torchrun() -> bool:
-    """Whether this process is one of several that may train together."""
-    return "TORCHELASTIC_RUN_ID" in os.environ

@@ -1,23 +1,30 @@
 """The folder that a training run writes, whichever the algorithm."""
 
+import io
 import itertools
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from matplotlib.figure import Figure
+from matplotlib.ticker import EngFormatter
 from torch.utils.tensorboard import SummaryWriter
 
 from yaniv_agents.network.weights import WEIGHTS_FILE
+from yaniv_agents.reports.page import plot_style
 from yaniv_agents.sb3.archive import SB3_FILE
+from yaniv_env.errors import printable
 from yaniv_env.io.files import FileError, PathLike, new_folder, write_bytes, write_text
 from yaniv_env.io.formats import csv_text, json_text, versions
 from yaniv_env.specs.text import exists, split_spec
 from yaniv_train.run.config import FORMAT, RunConfig
-from yaniv_train.run.curve import learning_curve
 
 CONFIG_FILE, METRICS_FILE, CURVE_FILE = "config.json", "metrics.csv", "curve.png"
 CHECKPOINT_FILE, BOARD_FOLDER = "checkpoint.safetensors", "tensorboard"
 EXPLOIT_FILE = "exploit.json"
+_WRITTEN = (CHECKPOINT_FILE, WEIGHTS_FILE, SB3_FILE, METRICS_FILE, CURVE_FILE, EXPLOIT_FILE)
+_DEEPEST = -8
+"""An untrained agent loses by so much that the rest of the curve would look flat."""
 
 Row = Mapping[str, float]
 
@@ -42,14 +49,7 @@ class RunFolder:
         ):
             raise FileError(f"{folder} holds an opponent of this run: choose another folder")
         # An earlier run's files must not pass for this one's. The user's own stay.
-        for name in (
-            CHECKPOINT_FILE,
-            WEIGHTS_FILE,
-            SB3_FILE,
-            METRICS_FILE,
-            CURVE_FILE,
-            EXPLOIT_FILE,
-        ):
+        for name in _WRITTEN:
             (folder / name).unlink(missing_ok=True)
         for events in (folder / BOARD_FOLDER).glob("events.out.tfevents.*"):
             events.unlink()
@@ -68,7 +68,34 @@ class RunFolder:
 
     def write_curve(self, rows: Sequence[Row]) -> None:
         """Replace the learning curve."""
-        write_bytes(self.path / CURVE_FILE, learning_curve(rows, self._config), overwrite=True)
+        write_bytes(self.path / CURVE_FILE, _learning_curve(rows, self._config), overwrite=True)
+
+
+def _learning_curve(rows: Sequence[Row], config: RunConfig) -> bytes:
+    """The margin against the baseline, with its interval, as a PNG file."""
+    steps, mean, low, high = (
+        [row[name] for row in rows] for name in ("steps", "margin", "margin_low", "margin_high")
+    )
+    game = config.rules[0]
+    with plot_style():
+        figure = Figure(figsize=(7, 4), layout="constrained")
+        axes = figure.subplots()
+        axes.axhline(0, color="#777777", linewidth=0.8)
+        axes.fill_between(steps, low, high, alpha=0.2, linewidth=0, label="95% interval")
+        axes.plot(steps, mean, marker="o", markersize=3, label="margin")
+        if min(low) < _DEEPEST < mean[-1]:
+            axes.set_ylim(_DEEPEST, max(*high, 0) + 1)
+        axes.set_xlim(left=0)
+        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.set_xlabel("steps (decisions learnt from)")
+        axes.set_ylabel("points a hand")
+        title = f"{game.name}, {game.players} players, against {config.baseline[-40:]}"
+        axes.set_title(printable(title))
+        axes.grid(axis="y")
+        axes.legend(loc="lower right")
+        image = io.BytesIO()
+        figure.savefig(image, format="png", dpi=120)
+    return image.getvalue()
 
 
 def _holds(folder: Path, name: str) -> bool:

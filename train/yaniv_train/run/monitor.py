@@ -1,7 +1,7 @@
 """A run's live results: hands against a baseline, shown on stderr and logged in its folder."""
 
-from collections.abc import Sequence
-from typing import Self
+import contextlib
+from collections.abc import Iterator
 
 import numpy as np
 from rich.console import Console
@@ -24,15 +24,64 @@ _STEPS_A_HAND = 500
 _FEWEST_HANDS, _MOST_HANDS = 64, 8192
 
 
-class Yardstick:
-    """The baseline, at the first game of the run. Its deals are neither learnt nor reported on."""
+class Monitor:
+    """Plays the baseline now and then, at the run's first game and on deals of its own.
 
-    def __init__(self, config: RunConfig) -> None:
+    With ``show`` it draws a progress bar in a terminal, and elsewhere prints a line each time.
+    """
+
+    def __init__(self, config: RunConfig, show: bool) -> None:
         self._rules = config.rules[0]
         self._seed = derive_seed(config.seed, "live results")
         self._baseline = make_agent(config.baseline, self._rules, self._seed)
+        self._against = printable(config.baseline)[-24:]
+        self._console = Console(stderr=True, markup=False, highlight=False, quiet=not show)
+        self._bar = Progress(
+            BarColumn(bar_width=None),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.fields[steps]} {task.fields[result]}", markup=False),
+            console=self._console,
+            redirect_stdout=False,
+            refresh_per_second=2,
+            disable=not (show and self._console.is_terminal),
+        )
+        self._task = self._bar.add_task("", total=1, steps="", result="")
 
-    def measure(self, agent: Agent, hands: int) -> dict[str, float]:
+    @contextlib.contextmanager
+    def watch(self, folder: RunFolder, rows: list[dict[str, float]]) -> Iterator[None]:
+        """Log to ``folder``, and add to the ``rows`` that the run has so far."""
+        self._folder, self._rows = folder, rows
+        with folder.open_board(int(self._last("steps"))) as self._board, self._bar:
+            try:
+                yield
+            finally:
+                if rows:
+                    folder.write_curve(rows)
+
+    def _last(self, column: str) -> float:
+        return self._rows[-1][column] if self._rows else 0
+
+    def update(self, agent: Agent, spent: Spent, progress: float, statistics: Row) -> None:
+        """Move the bar, and measure ``agent`` if it is time to. Call it after every iteration."""
+        self._bar.update(self._task, completed=progress, steps=f"{spent.steps:,} steps")
+        next_report = int(progress * _REPORTS) > int(self._last("progress") * _REPORTS)
+        if not next_report and spent.seconds < self._last("seconds") + _LONGEST_WAIT:
+            return
+        hands = int(spent.steps - self._last("steps")) // _STEPS_A_HAND
+        result = self._measure(agent, min(max(hands, _FEWEST_HANDS), _MOST_HANDS))
+        row = {**spent.model_dump(), "progress": progress, **result, **statistics}
+        self._rows.append(row)
+        self._folder.write_metrics(self._rows)
+        for name, value in row.items():
+            self._board.add_scalar(name, value, spent.steps)
+        spread = result["margin_high"] - result["margin"]
+        text = f"{result['margin']:+.1f} ±{spread:.1f} against {self._against}"
+        self._bar.update(self._task, result=text)
+        if self._bar.disable:
+            self._console.print(f"{progress:4.0%} {spent.steps:>12,} steps  {text}", soft_wrap=True)
+
+    def _measure(self, agent: Agent, hands: int) -> dict[str, float]:
         """How ``agent`` does, from each seat in turn."""
         players = self._rules.players
         deals = max(hands // players, 2)
@@ -50,62 +99,3 @@ class Yardstick:
             "win_rate": float(np.mean(outcomes.winner == own)),
             "call_rate": float(np.mean(outcomes.caller == own)),
         }
-
-
-class Monitor:
-    """Measures now and then, and keeps the ``rows``, starting from those of a checkpoint.
-
-    With ``show`` it draws a progress bar in a terminal, and elsewhere prints a line for each row.
-    """
-
-    def __init__(
-        self, config: RunConfig, folder: RunFolder, show: bool, rows: Sequence[Row] = ()
-    ) -> None:
-        self.rows = list(rows)
-        self._folder, self._yardstick = folder, Yardstick(config)
-        self._against = printable(config.baseline)[-24:]
-        self._console = Console(stderr=True, markup=False, highlight=False, quiet=not show)
-        self._bar = Progress(
-            BarColumn(bar_width=None),
-            TaskProgressColumn(),
-            TimeRemainingColumn(),
-            TextColumn("{task.fields[steps]} {task.fields[result]}", markup=False),
-            console=self._console,
-            redirect_stdout=False,
-            refresh_per_second=2,
-            disable=not (show and self._console.is_terminal),
-        )
-        self._task = self._bar.add_task("", total=1, steps="", result="")
-
-    def __enter__(self) -> Self:
-        self._board = self._folder.open_board(int(self._last("steps")))
-        self._bar.start()
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._bar.stop()
-        self._board.close()
-        if self.rows:
-            self._folder.write_curve(self.rows)
-
-    def _last(self, column: str) -> float:
-        return self.rows[-1][column] if self.rows else 0
-
-    def update(self, agent: Agent, spent: Spent, progress: float, statistics: Row) -> None:
-        """Move the bar, and measure ``agent`` if it is time to. Call it after every iteration."""
-        self._bar.update(self._task, completed=progress, steps=f"{spent.steps:,} steps")
-        next_report = int(progress * _REPORTS) > int(self._last("progress") * _REPORTS)
-        if not next_report and spent.seconds < self._last("seconds") + _LONGEST_WAIT:
-            return
-        hands = int(spent.steps - self._last("steps")) // _STEPS_A_HAND
-        result = self._yardstick.measure(agent, min(max(hands, _FEWEST_HANDS), _MOST_HANDS))
-        row = {**spent.model_dump(), "progress": progress, **result, **statistics}
-        self.rows.append(row)
-        self._folder.write_metrics(self.rows)
-        for name, value in row.items():
-            self._board.add_scalar(name, value, spent.steps)
-        spread = result["margin_high"] - result["margin"]
-        text = f"{result['margin']:+.1f} ±{spread:.1f} against {self._against}"
-        self._bar.update(self._task, result=text)
-        if self._bar.disable:
-            self._console.print(f"{progress:4.0%} {spent.steps:>12,} steps  {text}", soft_wrap=True)

@@ -1,5 +1,9 @@
 """One iteration of ``MaskablePPO``, with this game's schedules and opponents."""
 
+import copy
+import io
+from collections import deque
+from pathlib import Path
 from typing import Any
 
 from sb3_contrib import MaskablePPO
@@ -9,26 +13,51 @@ from torch import nn
 
 from yaniv_agents.network.agent import NetworkAgent
 from yaniv_agents.network.model import Network
+from yaniv_agents.network.weights import WEIGHTS_FILE, Header, save_weights
+from yaniv_agents.sb3.archive import SB3_FILE
 from yaniv_agents.sb3.mlp import MlpAgent
+from yaniv_env import Pool
 from yaniv_env.errors import YanivError
+from yaniv_env.io.files import write_bytes
 from yaniv_env.seeds import derive_seed
+from yaniv_env.specs import make_agent
+from yaniv_env.specs.protocol import Agent
+from yaniv_train.run.loop import DIVERGED, Schedule, Status
 from yaniv_train.run.start import chosen_device
 from yaniv_train.sb3.config import MaskableConfig
 from yaniv_train.sb3.policy import NetworkPolicy
-from yaniv_train.sb3.rewards import ScaledRewards
-from yaniv_train.sb3.snapshots import Rivals
-from yaniv_train.sb3.vec_env import YanivVecEnv
-
-_WARM_UP = 3
+from yaniv_train.sb3.vec_env import ScaledRewards, YanivVecEnv
 
 
-class Learner:
+class Opponents:
+    """The opponents that the settings name, and the latest snapshots."""
+
+    def __init__(self, config: MaskableConfig) -> None:
+        seed = derive_seed(config.seed, "opponents")
+        self._named = [make_agent(spec, config.rules[0], seed) for spec in config.opponents]
+        self._share = config.opponent_share if self._named else 0
+        self._snapshots: deque[Agent] = deque(maxlen=config.snapshots)
+
+    def pool_with(self, learner: NetworkAgent | MlpAgent) -> Pool:
+        """Take a snapshot of ``learner``, and give the pool to draw from until the next."""
+        if self._share < 1:
+            snapshot = copy.deepcopy(learner)
+            snapshot.temperature = 1
+            self._snapshots.append(snapshot)
+        groups = ((self._named, self._share), (self._snapshots, 1 - self._share))
+        return Pool(
+            [agent for agents, _ in groups for agent in agents],
+            [share / len(agents) for agents, share in groups for _ in agents],
+        )
+
+
+class MaskableLearner:
     """A model and its tables. Without a ``network`` to start from, the policy is an MLP."""
 
     def __init__(self, config: MaskableConfig, network: Network | None) -> None:
         self.config, rules = config, config.rules[0]
         self.steps_each = config.tables * config.horizon
-        self._rivals, self._iteration = Rivals(config), 0
+        self._opponents = Opponents(config)
         self._envs = YanivVecEnv(config.tables, rules, episode=config.episode)
         keywords: dict[str, Any] = {"net_arch": list(config.net_arch), "activation_fn": nn.ReLU}
         if network is not None:
@@ -55,30 +84,36 @@ class Learner:
         self.model.set_logger(Logger(None, []))
         policy = self.model.policy
         self.agent: NetworkAgent | MlpAgent
-        """The policy as a player. It shares the weights, and so keeps up with them."""
         if network is not None and isinstance(policy, NetworkPolicy):
             policy.network.load_state_dict(network.state_dict())
             self.agent = NetworkAgent(policy.network)
         else:
             self.agent = MlpAgent(nn.Sequential(policy.mlp_extractor.policy_net, policy.action_net))
 
-    def iterate(self, progress: float) -> dict[str, float]:
-        """Learn from one rollout. ``progress``, from 0 to 1, sets the schedules."""
+    def iterate(self, schedule: Schedule) -> dict[str, float]:
+        """Learn from one rollout."""
         config, model = self.config, self.model
-        if self._iteration % config.snapshot_every == 0:
-            self._envs.set_opponents(self._rivals.pool_with(self.agent))
-        self._iteration += 1
+        if schedule.iteration % config.snapshot_every == 0:
+            self._envs.set_opponents(self._opponents.pool_with(self.agent))
         # SB3's own schedules go by steps alone, and it has none for the entropy bonus.
-        warmth = min(self._iteration / _WARM_UP, 1)
-        model.lr_schedule = ConstantSchedule(config.learning_rate * (1 - progress) * warmth)
-        change = config.entropy_end - config.entropy_start
-        model.ent_coef = config.entropy_start + change * progress
+        model.lr_schedule = ConstantSchedule(config.learning_rate * schedule.rate)
+        model.ent_coef = schedule.entropy_bonus
         model.learn(self.steps_each, reset_num_timesteps=False)
         if not all(weights.isfinite().all() for weights in model.policy.parameters()):
-            raise YanivError("training diverged: lower learning_rate and start again")
+            raise YanivError(DIVERGED)
         logged = model.logger.name_to_value
         return {
             "entropy": -float(logged["train/entropy_loss"]),
             "kl": float(logged["train/approx_kl"]),
             "value_loss": float(logged["train/value_loss"]),
         }
+
+    def save(self, folder: Path, status: Status) -> None:
+        """Write SB3's zip, and the network's own weights if it has one."""
+        if isinstance(self.agent, NetworkAgent):
+            network, runs = self.agent.network, status.history(self.config.seed)
+            header = Header(shape=network.shape, rules=list(self.config.rules), runs=runs)
+            save_weights(folder / WEIGHTS_FILE, network, header)
+        archive = io.BytesIO()
+        self.model.save(archive, exclude=["_last_obs"])
+        write_bytes(folder / SB3_FILE, archive.getvalue(), overwrite=True)

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import torch
 from gymnasium.spaces import Space
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
@@ -18,7 +17,7 @@ from yaniv_env.actions import ACTIONS
 from yaniv_env.errors import YanivError
 from yaniv_env.layout import observation_size
 from yaniv_env.rules import RulesLike, resolve_rules
-from yaniv_train.run.optimizer import Optimizer
+from yaniv_train.run.optimizer import Muon
 from yaniv_train.sb3.observations import as_view
 
 _WEIGHT_DECAY = 0.01
@@ -113,18 +112,18 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return self.action_dist.proba_distribution(logits), summary
 
 
-class _Optimizer(torch.optim.Adam):
-    """The self-play trainer's optimiser for the network, and Adam for the value head."""
+class _Optimizer(Muon):
+    """The self-play trainer's optimiser for the network, and SB3's Adam for the value head."""
 
     def __init__(self, network: Network, critic: nn.Module, rate: float) -> None:
-        super().__init__(critic.parameters(), rate, eps=1e-5)
-        self._network = network
-        self._inner = Optimizer(network, _WEIGHT_DECAY)
+        super().__init__(network, rate, _WEIGHT_DECAY)
+        head = list(critic.named_parameters("critic"))
+        self.add_param_group({"params": head, "hidden": False, "beta2": 0.999, "eps": 1e-5})
 
-    def zero_grad(self, set_to_none: bool = True) -> None:
-        self._network.zero_grad(set_to_none)
-        super().zero_grad(set_to_none)
-
-    def step(self, closure: Any = None) -> Any:
-        self._inner.step(self.param_groups[0]["lr"])
-        return super().step(closure)
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Also from a zip that has state for the value head alone."""
+        if len(state_dict["param_groups"]) == 1:
+            groups = self.state_dict()["param_groups"]
+            state = {groups[-1]["params"][n]: each for n, each in state_dict["state"].items()}
+            state_dict = {"state": state, "param_groups": groups}
+        super().load_state_dict(state_dict)

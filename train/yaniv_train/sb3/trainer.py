@@ -1,26 +1,21 @@
-"""A whole MaskablePPO run: iterate until the limit, and keep the folder up to date."""
+"""A whole MaskablePPO run."""
 
 import contextlib
-import io
 import random
-import time
 from collections.abc import Iterator
 
 import numpy as np
 import torch
 
-from yaniv_agents.network.agent import NetworkAgent
-from yaniv_agents.network.weights import WEIGHTS_FILE, Header, Origin, save_weights
-from yaniv_agents.sb3.archive import SB3_FILE
-from yaniv_env.io.files import PathLike, write_bytes
-from yaniv_train.run.clock import Course, launched_by_torchrun
+from yaniv_env.io.files import PathLike
 from yaniv_train.run.config import ConfigError
 from yaniv_train.run.folder import RunFolder
-from yaniv_train.run.monitor import Monitor, Yardstick
-from yaniv_train.run.result import Run
+from yaniv_train.run.loop import Run, Status, train_to_limit
+from yaniv_train.run.monitor import Monitor
+from yaniv_train.run.processes import Processes, launched_by_torchrun
 from yaniv_train.run.start import first_network, thread_count, threads
 from yaniv_train.sb3.config import MaskableConfig
-from yaniv_train.sb3.learner import Learner
+from yaniv_train.sb3.learner import MaskableLearner
 
 _SAVE_SECONDS = 30
 
@@ -46,34 +41,10 @@ def train_maskable(
     config = config.model_copy(update={"shape": shape, "workers": thread_count(config)})
     with threads(thread_count(config)), _own_random_numbers():
         # Everything that can be refused is, before the folder is touched.
-        Yardstick(config)
-        learner = Learner(config, network)
+        monitor, learner = Monitor(config, progress), MaskableLearner(config, network)
         folder = RunFolder.create(out, config, overwrite)
-        with Course(config) as course, Monitor(config, folder, progress) as monitor:
-            save_at, finished, stop = 0.0, False, False
-            while not stop:
-                statistics = learner.iterate(course.progress)
-                course.steps += learner.steps_each
-                done, spent = course.progress, course.spent()
-                monitor.update(learner.agent, spent, done, statistics)
-                finished = done == 1
-                stop = finished or course.interrupted
-                if stop or time.monotonic() >= save_at:
-                    figures = spent.model_dump(include={"steps", "cpu_seconds"})
-                    run = Origin(command=command, seed=config.seed, **figures)
-                    _save(learner, folder, [*earlier, run])
-                    save_at = time.monotonic() + _SAVE_SECONDS
-    return Run(folder.path, **spent.model_dump(), finished=finished)
-
-
-def _save(learner: Learner, folder: RunFolder, runs: list[Origin]) -> None:
-    if isinstance(learner.agent, NetworkAgent):
-        network = learner.agent.network
-        header = Header(shape=network.shape, rules=list(learner.config.rules), runs=runs)
-        save_weights(folder.path / WEIGHTS_FILE, network, header)
-    archive = io.BytesIO()
-    learner.model.save(archive, exclude=["_last_obs"])
-    write_bytes(folder.path / SB3_FILE, archive.getvalue(), overwrite=True)
+        status = Status(config=config.model_dump(), command=command, earlier_runs=earlier)
+        return train_to_limit(learner, status, folder, monitor, Processes(), _SAVE_SECONDS)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,13 @@ from typing import Any
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
-from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
+from stable_baselines3.common.vec_env.base_vec_env import (
+    VecEnv,
+    VecEnvIndices,
+    VecEnvObs,
+    VecEnvStepReturn,
+    VecEnvWrapper,
+)
 
 from yaniv_env.actions import ACTIONS
 from yaniv_env.envs.conventions import RENDER_METADATA, observation_box
@@ -13,6 +19,9 @@ from yaniv_env.envs.fanout import METHODS, Fanout
 from yaniv_env.envs.learner import LearnerTables, News
 from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.rules import RulesLike
+
+MARGIN_SPREAD = 15
+"""About the standard deviation of a hand's margin, in points."""
 
 
 class YanivVecEnv(Fanout, VecEnv):
@@ -114,3 +123,20 @@ class YanivVecEnv(Fanout, VecEnv):
         if self.render_mode == "human":
             self.env_method("render")
         return self.view().observation()
+
+
+class ScaledRewards(VecEnvWrapper):
+    """Divides rewards by ``unit``. A ``VecMonitor`` inside it still reports points."""
+
+    def __init__(self, venv: VecEnv, unit: float = MARGIN_SPREAD) -> None:
+        super().__init__(venv)
+        self.unit = unit
+
+    def reset(self) -> VecEnvObs:
+        """As the wrapped environment's."""
+        return self.venv.reset()
+
+    def step_wait(self) -> VecEnvStepReturn:
+        """As the wrapped environment's, but for the rewards."""
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, rewards / self.unit, dones, infos

@@ -3,34 +3,21 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import torch
-from pydantic import BaseModel, Field
 from torch import Tensor
 
 from yaniv_agents.network.features.encode import Indices
-from yaniv_agents.network.weights import Origin, read_tensors, write_tensors
+from yaniv_agents.network.weights import read_tensors, write_tensors
 from yaniv_env.io.files import FileError
 from yaniv_env.io.formats import Format
-from yaniv_train.run.clock import Spent
+from yaniv_train.run.loop import Status
 
 FORMAT = Format("yaniv-checkpoint")
 
 Logbooks = dict[int, dict[str, Indices]]
 """One process's tables, by game."""
-
-
-class Status(BaseModel):
-    """The part of a checkpoint that is not arrays."""
-
-    config: dict[str, Any]
-    command: str
-    earlier_runs: list[Origin]
-    processes: int = Field(ge=1)
-    iteration: int = Field(default=0, ge=0)
-    spent: Spent = Spent()
-    rows: list[dict[str, int | float]] = []
 
 
 @dataclass

@@ -69,7 +69,6 @@ class Tables:
         self._opponents = opponents
         self._all = np.arange(len(engine))
         self._shape = len(engine), engine.rules.players
-        self._scores = np.zeros(self._shape, np.int64)
         self._owner = np.full(self._shape, LEARNER)
         if opponents:
             fixed = self._all[: round(share * len(engine))]
@@ -77,8 +76,7 @@ class Tables:
             self._owner[fixed, fixed // len(opponents) % engine.rules.players] = LEARNER
         if saved is not None:
             self.logbook.replay(saved, engine)
-        for seat in range(engine.rules.players):
-            self._scores[:, seat] = engine.view(seat=seat).scores[:, 0]
+        self._scores = engine.scores()
         self._play_on(Ending(*self._shape))
 
     @torch.no_grad()
@@ -90,9 +88,8 @@ class Tables:
         summary = network(inputs)
         logits = network.logits(inputs, summary).log_softmax(1).cpu().numpy()
         chosen = sample(view, logits, inputs.actions, 0, 1)
-        players, direction = view.rules.players, 1 if view.rules.direction == "clockwise" else -1
-        seats = (view.seat[:, None] + direction * inputs.offsets) % players
-        seats += self._all[:, None] * players
+        seats = view.rules.seat_at(view.seat[:, None], inputs.offsets)
+        seats += self._all[:, None] * view.rules.players
         values = np.empty(self._shape, np.float32)
         values.put(seats, network.values(inputs, summary, secrets.hands).cpu().numpy())
         taken = inputs.actions[self._all, chosen], logits[self._all, chosen]

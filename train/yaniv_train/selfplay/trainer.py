@@ -1,29 +1,22 @@
 """A whole run: start or resume, iterate until the limit, and keep the folder up to date."""
 
-import contextlib
-import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from yaniv_agents.network.agent import NetworkAgent
 from yaniv_agents.network.weights import (
-    WEIGHTS_FILE,
-    Header,
-    Origin,
     restore_network,
-    save_weights,
 )
 from yaniv_env.io.files import FileError, PathLike
-from yaniv_train.run.clock import Course
 from yaniv_train.run.config import LIMITS, ConfigError, refuse_code
 from yaniv_train.run.folder import CHECKPOINT_FILE, RunFolder
-from yaniv_train.run.monitor import Monitor, Yardstick
-from yaniv_train.run.result import Run
+from yaniv_train.run.loop import Run, Status, train_to_limit
+from yaniv_train.run.monitor import Monitor
+from yaniv_train.run.processes import Processes
 from yaniv_train.run.start import chosen_device, first_network, thread_count, threads
-from yaniv_train.selfplay.checkpoint import Checkpoint, Status
+from yaniv_train.selfplay.checkpoint import Checkpoint
 from yaniv_train.selfplay.config import TrainConfig
-from yaniv_train.selfplay.learner import Learner
-from yaniv_train.selfplay.team import Team
+from yaniv_train.selfplay.learner import SelfPlayLearner
 
 
 def train(
@@ -45,7 +38,7 @@ def train(
     """
     config = config or TrainConfig()
     command = command or f"train({config.as_code()})"
-    with Team() as team:
+    with Processes() as processes:
 
         def begin() -> Checkpoint:
             network, earlier = first_network(config)
@@ -54,14 +47,14 @@ def train(
                 config=config.model_dump(mode="json") | settled,
                 command=command,
                 earlier_runs=earlier,
-                processes=team.size,
+                processes=processes.size,
             )
             return Checkpoint(status, network.state_dict())
 
-        start = team.from_leader(begin)
-        learner = _learner(start, team, "init")
-        folder = team.from_leader(lambda: RunFolder.create(out, learner.config, overwrite))
-        return _run(learner, start.status, folder, team, progress)
+        start = processes.from_leader(begin)
+        return _run(
+            start, "init", processes, progress, lambda c: RunFolder.create(out, c, overwrite)
+        )
 
 
 def resume(folder: PathLike, *, progress: bool = True, **settings: Any) -> Run:
@@ -86,71 +79,38 @@ def resume(folder: PathLike, *, progress: bool = True, **settings: Any) -> Run:
             start.status.command += f"; from step {start.status.spent.steps}, {' '.join(changed)}"
         return start
 
-    with Team() as team:
-        start = team.from_leader(load)
-        if start.status.processes != team.size:
+    with Processes() as processes:
+        start = processes.from_leader(load)
+        if start.status.processes != processes.size:
             raise ConfigError(
-                f"{path} was trained by {start.status.processes} processes, not {team.size}: "
+                f"{path} was trained by {start.status.processes} processes, not {processes.size}: "
                 "start as many, or begin a new run with --init"
             )
-        learner = _learner(start, team, file)
-        return _run(learner, start.status, RunFolder(path, learner.config), team, progress)
+        return _run(start, file, processes, progress, lambda config: RunFolder(path, config))
 
 
-def _learner(start: Checkpoint, team: Team, source: PathLike) -> Learner:
+def _run(
+    start: Checkpoint,
+    source: PathLike,
+    processes: Processes,
+    show: bool,
+    open_folder: Callable[[TrainConfig], RunFolder],
+) -> Run:
     """Everything that can be refused is, before the folder is touched."""
     config = TrainConfig(**start.status.config)
-    Yardstick(config)
-    team.use(chosen_device(config.device))
-    network = restore_network(config.shape, start.weights, source).to(team.device)
+    monitor = Monitor(config, show)
+    processes.use(chosen_device(config.device))
+    network = restore_network(config.shape, start.weights, source).to(processes.device)
     if not start.status.iteration:
-        return Learner(config, network, team)
-    try:
-        learner = Learner(config, network, team, start.logbooks[team.rank])
-        learner.optimizer.restore(start.optimizer)
-    except (LookupError, RuntimeError, ValueError) as error:
-        raise FileError(f"{source} cannot be resumed: {error}") from None
-    return learner
-
-
-def _run(learner: Learner, status: Status, folder: RunFolder, team: Team, show: bool) -> Run:
-    config, agent = learner.config, NetworkAgent(learner.network)
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(threads(thread_count(config)))
-        course = stack.enter_context(Course(config, status.spent))
-        monitor = None
-        if team.leads:
-            monitor = stack.enter_context(Monitor(config, folder, show, status.rows))
-        progress, saved_at, stop = team.gather(course.progress)[0], time.monotonic(), False
-        _save(learner, status, folder, team)
-        while progress < 1 and not stop:
-            statistics = learner.iterate(status.iteration, progress)
-            status.iteration += 1
-            course.steps += learner.steps_each
-            due = time.monotonic() >= saved_at + config.checkpoint_seconds
-            # The leader's clock decides, so that all members keep in step.
-            news = team.gather((course.progress, due, course.interrupted))
-            (progress, due, _), stop = news[0], any(each[2] for each in news)
-            status.spent = course.spent(team.size)
-            if monitor is not None:
-                monitor.update(agent, status.spent, progress, statistics)
-                status.rows = [dict(row) for row in monitor.rows]
-            if due or stop or progress == 1:
-                _save(learner, status, folder, team)
-                saved_at = time.monotonic()
-    return Run(folder.path, **status.spent.model_dump(), finished=progress == 1)
-
-
-def _save(learner: Learner, status: Status, folder: RunFolder, team: Team) -> None:
-    own = {game: tables.logbook.arrays() for game, tables in enumerate(learner.games)}
-    logbooks = dict(enumerate(team.gather(own)))
-    if not team.leads:
-        return
-    network, config, spent = learner.network, learner.config, status.spent
-    checkpoint = Checkpoint(status, network.state_dict(), learner.optimizer.state(), logbooks)
-    checkpoint.save(folder.path / CHECKPOINT_FILE)
-    run = Origin(
-        command=status.command, seed=config.seed, steps=spent.steps, cpu_seconds=spent.cpu_seconds
-    )
-    header = Header(shape=network.shape, rules=list(config.rules), runs=[*status.earlier_runs, run])
-    save_weights(folder.path / WEIGHTS_FILE, network, header)
+        learner = SelfPlayLearner(config, network, processes)
+    else:
+        try:
+            learner = SelfPlayLearner(config, network, processes, start.logbooks[processes.rank])
+            learner.optimizer.load_named_state(start.optimizer)
+        except (LookupError, RuntimeError, ValueError) as error:
+            raise FileError(f"{source} cannot be resumed: {error}") from None
+    folder = processes.from_leader(lambda: open_folder(config))
+    with threads(thread_count(config)):
+        return train_to_limit(
+            learner, start.status, folder, monitor, processes, config.checkpoint_seconds
+        )

@@ -1,4 +1,4 @@
-"""The processes that ``torchrun`` starts to train one network together. Alone is a team of one."""
+"""The processes that ``torchrun`` starts to train one network together; without it, just one."""
 
 import os
 from collections.abc import Callable
@@ -8,9 +8,13 @@ import torch
 from torch import distributed, nn
 
 from yaniv_env import YanivError
-from yaniv_train.run.clock import launched_by_torchrun
 
 T = TypeVar("T")
+
+
+def launched_by_torchrun() -> bool:
+    """Whether this process is one of several that may train together."""
+    return "TORCHELASTIC_RUN_ID" in os.environ
 
 
 def is_leader() -> bool:
@@ -18,8 +22,8 @@ def is_leader() -> bool:
     return not launched_by_torchrun() or os.environ["RANK"] == "0"
 
 
-class Team:
-    """Every member plays its own tables, and all apply the mean of their gradients."""
+class Processes:
+    """Each plays its own tables, and all apply the mean of their gradients."""
 
     def __init__(self) -> None:
         launched = launched_by_torchrun()
@@ -28,7 +32,7 @@ class Team:
         self.device = torch.device("cpu")
 
     def use(self, device: torch.device) -> None:
-        """Work on ``device``; with several GPUs, on this member's own."""
+        """Work on ``device``; with several GPUs, on this process's own."""
         self.device = device
         if self.size > 1 and self.device.type == "cuda":
             self.device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
@@ -45,22 +49,22 @@ class Team:
 
     @property
     def leads(self) -> bool:
-        """Whether this is the one member that reads and writes the run folder."""
+        """Whether this is the one process that reads and writes the run folder."""
         return self.rank == 0
 
     def share(self, module: nn.Module) -> nn.Module:
-        """``module``, with the leader's weights and gradients averaged over the team."""
+        """``module``, with the leader's weights and gradients averaged over all."""
         return nn.parallel.DistributedDataParallel(module) if self.size > 1 else module
 
     def gather(self, own: T) -> list[T]:
-        """Every member's value, by rank."""
+        """Every process's value, by rank."""
         values = [own] * self.size
         if self.size > 1:
             distributed.all_gather_object(values, own)
         return values
 
     def from_leader(self, work: Callable[[], T]) -> T:
-        """The result of ``work``, done by the leader alone. Its refusal stops every member."""
+        """The result of ``work``, done by the leader alone. Its refusal stops every process."""
         outcome: Any = None
         if self.size == 1:
             return work()

@@ -1,0 +1,120 @@
+"""The loop of every trainer: iterate until the limit, and keep the run folder up to date."""
+
+import contextlib
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from pydantic import BaseModel, Field
+
+from yaniv_agents.network.weights import Origin
+from yaniv_env.specs.protocol import Agent
+from yaniv_train.run.clock import Clock, Spent
+from yaniv_train.run.config import RunConfig
+from yaniv_train.run.folder import RunFolder
+from yaniv_train.run.monitor import Monitor
+from yaniv_train.run.processes import Processes
+
+DIVERGED = "training diverged: lower learning_rate and start again"
+_WARM_UP = 3
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished or interrupted run. Like its ``folder``, it is an agent spec."""
+
+    folder: Path
+    steps: int
+    seconds: float
+    cpu_seconds: float
+    finished: bool
+    """False after Ctrl-C or SIGTERM."""
+
+    def __fspath__(self) -> str:
+        return str(self.folder)
+
+
+class Status(BaseModel):
+    """How far a run has come. With the learner's arrays, it makes a checkpoint."""
+
+    config: dict[str, Any]
+    command: str
+    earlier_runs: list[Origin]
+    processes: int = Field(default=1, ge=1)
+    iteration: int = Field(default=0, ge=0)
+    spent: Spent = Spent()
+    rows: list[dict[str, int | float]] = []
+
+    def history(self, seed: int) -> list[Origin]:
+        """Every run behind the weights, this one last."""
+        figures = self.spent.model_dump(include={"steps", "cpu_seconds"})
+        return [*self.earlier_runs, Origin(command=self.command, seed=seed, **figures)]
+
+
+class Schedule(NamedTuple):
+    """The settings that change as a run goes on."""
+
+    iteration: int
+    rate: float
+    """As a share of the ``learning_rate``."""
+    entropy_bonus: float
+
+    @classmethod
+    def at(cls, config: RunConfig, iteration: int, progress: float) -> "Schedule":
+        """``progress`` runs from 0 to 1."""
+        rate = (1 - progress) * min((iteration + 1) / _WARM_UP, 1)
+        change = config.entropy_end - config.entropy_start
+        return cls(iteration, rate, config.entropy_start + change * progress)
+
+
+class Learner(Protocol):
+    """What the loop asks of an algorithm."""
+
+    steps_each: int
+    """The decisions that all processes together make in one iteration."""
+
+    @property
+    def config(self) -> RunConfig:
+        """Its settings."""
+
+    @property
+    def agent(self) -> Agent:
+        """Its policy as a player, which shares the weights and so keeps up with them."""
+
+    def iterate(self, schedule: Schedule) -> dict[str, float]:
+        """Learn from one rollout, and return the figures to log."""
+
+    def save(self, folder: Path, status: Status) -> None:
+        """Write the weights, and whatever else it keeps. Every process calls it."""
+
+
+def train_to_limit(
+    learner: Learner,
+    status: Status,
+    folder: RunFolder,
+    monitor: Monitor,
+    processes: Processes,
+    save_seconds: float,
+) -> Run:
+    """Go on from ``status`` until the limit, Ctrl-C or SIGTERM."""
+    config = learner.config
+    watching = monitor.watch(folder, status.rows) if processes.leads else contextlib.nullcontext()
+    with Clock(config, status.spent) as clock, watching:
+        progress, saved_at, stop = processes.gather(clock.progress)[0], time.monotonic(), False
+        learner.save(folder.path, status)
+        while progress < 1 and not stop:
+            statistics = learner.iterate(Schedule.at(config, status.iteration, progress))
+            status.iteration += 1
+            clock.steps += learner.steps_each
+            due = time.monotonic() >= saved_at + save_seconds
+            # The leader's clock decides, so that all processes keep in step.
+            news = processes.gather((clock.progress, due, clock.interrupted))
+            (progress, due, _), stop = news[0], any(each[2] for each in news)
+            status.spent = clock.spent(processes.size)
+            if processes.leads:
+                monitor.update(learner.agent, status.spent, progress, statistics)
+            if due or stop or progress == 1:
+                learner.save(folder.path, status)
+                saved_at = time.monotonic()
+    return Run(folder.path, **status.spent.model_dump(), finished=progress == 1)
