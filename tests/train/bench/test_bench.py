@@ -11,11 +11,11 @@ from scipy import stats
 import yaniv_env
 from support import DATA
 from yaniv_env import Engine
-from yaniv_train.bench import compare, footprint, loops, peers, rows, scaling, timing
-from yaniv_train.bench.chooser import Chooser
-from yaniv_train.bench.result import BenchResult, Measurement, Row, Spread, ratio
+from yaniv_train.bench import footprint, rows, speed, timing, workloads
+from yaniv_train.bench.rows import BenchResult, Row
 from yaniv_train.bench.text import as_text
-from yaniv_train.bench.timing import Effort
+from yaniv_train.bench.timing import Effort, Measurement, Spread, ratio
+from yaniv_train.bench.workloads import Chooser
 
 SAMPLE = DATA / "bench_v1.json"
 QUICK = Effort(seconds=0.001, repeats=1, seed=0)
@@ -58,10 +58,10 @@ def test_a_ratio_is_taken_within_each_repeat():
 
 
 def test_the_slowest_side_is_the_one_judged(monkeypatch):
-    speeds = {name: [9.0] for name in compare.PRESETS} | {"yaniv": [12.0], "dhumbal": [4.0]}
-    monkeypatch.setattr(compare.loops, "engine_turns", lambda *arguments: None)
-    monkeypatch.setattr(compare, "rates", lambda workloads, effort: speeds)
-    found = compare.games(QUICK)
+    speeds = {name: [9.0] for name in speed.PRESETS} | {"yaniv": [12.0], "dhumbal": [4.0]}
+    monkeypatch.setattr(speed, "engine_turns", lambda *arguments: None)
+    monkeypatch.setattr(speed, "rates", lambda workloads, effort: speeds)
+    found = speed.games(QUICK)
     assert (found.ours, found.peer, found.figure.median) == ("dhumbal", "yaniv", 3)
 
 
@@ -86,7 +86,7 @@ def test_the_chooser_is_uniform_among_the_legal_actions():
 
 
 def test_the_engine_loop_counts_turns_and_not_actions(monkeypatch):
-    work, played, step = loops.engine_turns(0, tables=64), [], Engine.step
+    work, played, step = workloads.engine_turns(0, tables=64), [], Engine.step
 
     def spy(engine, actions):
         played.append(actions)
@@ -100,12 +100,12 @@ def test_the_aec_loop_counts_every_call_of_step():
     env, actions = yaniv_env.env(episode="hand"), []
     step = env.step
     env.step = lambda action: (actions.append(action), step(action))
-    assert loops.aec_steps(env, 0)() == len(actions)
+    assert workloads.aec_steps(env, 0)() == len(actions)
     assert None in actions
 
 
 def test_open_spiel_plays_the_same_whole_hands_with_and_without_observations():
-    plain, observed = (peers.open_spiel_turns(0, observe=flag) for flag in (False, True))
+    plain, observed = (workloads.open_spiel_turns(0, observe=flag) for flag in (False, True))
     turns = [plain() for _ in range(5)]
     assert turns == [observed() for _ in range(5)]
     assert 25 < np.mean(turns) < 100
@@ -136,10 +136,8 @@ def test_the_network_alone_makes_the_same_passes_as_an_iteration(training):
 
 
 def test_every_timed_row_runs_and_prints_json(yaniv, monkeypatch, training):
-    from yaniv_train.bench import sb3
-
-    monkeypatch.setattr(compare, "MANY_TABLES", (2000,))
-    monkeypatch.setattr(sb3, "TABLES", 4)
+    monkeypatch.setattr(speed, "MANY_TABLES", (2000,))
+    monkeypatch.setattr(workloads, "VEC_ENV_TABLES", 4)
     names = [name for name, spec in rows.ROWS.items() if not spec.slow and name != "workers"]
     status, out, _ = yaniv("bench", *names, "--seconds", 0.001, "--repeats", 1, "--json")
     result = BenchResult.model_validate_json(out)
@@ -151,8 +149,8 @@ def test_every_timed_row_runs_and_prints_json(yaniv, monkeypatch, training):
 
 
 def test_the_workers_row_reports_what_independent_processes_reach(monkeypatch):
-    monkeypatch.setattr(scaling, "ARENA_HANDS", 200)
-    found = scaling.workers(QUICK)
+    monkeypatch.setattr(speed, "ARENA_HANDS", 200)
+    found = speed.workers(QUICK)
     speeds = {name: side.median for name, side in found.sides.items()}
     assert found.figure.median == speeds["2 workers"] / speeds["1 worker"]
     assert found.reachable == speeds["2 independent processes"] / speeds["1 worker"]
@@ -160,7 +158,7 @@ def test_the_workers_row_reports_what_independent_processes_reach(monkeypatch):
 
 def test_a_table_takes_at_most_2_kb(yaniv):
     status, out, _ = yaniv("bench", "State")
-    assert (status, out.split()[-1]) == (0, "met")
+    assert (status, out.split()[-1]) == (0, "bytes")
     assert 1000 < footprint.state(QUICK).figure.median <= 2048
 
 
@@ -184,7 +182,7 @@ def test_a_missing_extra_skips_its_rows_and_says_what_to_install(yaniv, monkeypa
     monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n in absent else find(n))
     status, out, _ = yaniv("bench", "masks", "aec", "arena", "vecenv", "train", "state")
     assert status == 0
-    assert (out.count("'.[bench]'"), out.count("'.[train]'"), out.count(": met")) == (3, 2, 1)
+    assert (out.count("'.[bench]'"), out.count("'.[train]'"), out.count(" bytes")) == (3, 2, 1)
 
 
 @pytest.mark.parametrize(
@@ -208,6 +206,8 @@ def test_help_names_every_row(yaniv):
 
 
 def test_a_saved_result_opens_and_prints_within_80_columns():
-    text = as_text(BenchResult.model_validate_json(SAMPLE.read_text(encoding="utf-8")))
-    assert "target at least 200×: met; aim 500×: not met" in text
+    text = as_text(BenchResult.load(SAMPLE))
+    assert "ratio 460× 421 to 483" in " ".join(text.split())
+    assert "target" not in text
+    assert BenchResult.load(SAMPLE).to_json() == json.loads(SAMPLE.read_text(encoding="utf-8"))
     assert max(map(len, text.splitlines())) <= 80

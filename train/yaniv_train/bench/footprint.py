@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from yaniv_env import Engine, YanivError
-from yaniv_train.bench.result import Measurement, ratio
-from yaniv_train.bench.timing import Effort
+from yaniv_train.bench.timing import Effort, Measurement
 
 ARENA_SIZES = (1_000_000, 10_000_000)
 _TABLES = 10_000
@@ -61,7 +60,7 @@ def memory(effort: Effort) -> Measurement:
         for hands in ARENA_SIZES
     }
     short, long = found
-    return Measurement.of(found, long, short, ratio(found, long, short))
+    return Measurement.of(found, long, short)
 
 
 def first_use(effort: Effort) -> Measurement:

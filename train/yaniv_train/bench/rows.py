@@ -1,30 +1,36 @@
-"""Every row with its target, and running a choice of them."""
+"""Every row of the benchmark, running a choice of them, and the result."""
 
 import contextlib
+import dataclasses
+import functools
 import math
 import platform
 import re
 from collections.abc import Callable, Sequence
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import NamedTuple
+from typing import ClassVar, Literal, NamedTuple
+
+from pydantic import computed_field
 
 from yaniv_agents.jobs.progress import OnProgress
 from yaniv_agents.jobs.workers import Workers
-from yaniv_agents.reports.formats import versions
 from yaniv_env.errors import MissingExtraError, YanivError, brief, suggest, whole_number
-from yaniv_train.bench import compare, footprint, scaling
-from yaniv_train.bench.result import BenchResult, Bound, Measurement, Row
-from yaniv_train.bench.timing import Effort
+from yaniv_env.io.formats import Format, Frozen, SavedResult, versions
+from yaniv_train.bench import footprint, speed
+from yaniv_train.bench.timing import Effort, Measurement
 
 __all__ = ["ROWS", "bench"]
 
 MAX_SECONDS = 600
 _PEERS = ("open_spiel", "rlcard", "pettingzoo", "stable-baselines3", "torch")
+_OBSERVED = functools.partial(speed.engine, observe=True)
+
+Bound = Literal["at least", "at most"]
 
 
 class Spec(NamedTuple):
-    """How a row is measured and judged."""
+    """How a row is measured, and the bound that the JSON checks it against."""
 
     measure: Callable[[Effort], Measurement]
     what: str
@@ -36,24 +42,57 @@ class Spec(NamedTuple):
 
 
 ROWS = {
-    "masks": Spec(
-        compare.masks, "engine with masks, 1,024 tables", "turns/s", "at least", 200, 500
-    ),
-    "observations": Spec(
-        compare.observations, "the same with observations", "turns/s", "at least", 60, 150
-    ),
-    "aec": Spec(compare.aec, "PettingZoo loop, last and step", "steps/s", "at least", 4),
-    "arena": Spec(compare.arena, "greedy against greedy in the arena", "turns/s", "at least", 60),
-    "vecenv": Spec(compare.vecenv, "SB3 VecEnv, 256 tables", "steps/s", "at least", 10),
-    "train": Spec(compare.train, "time of a self-play iteration", "steps/s", "at most", 1.3),
-    "workers": Spec(scaling.workers, "arena by the wall clock", "turns/s", "at least", 1.7),
-    "games": Spec(compare.games, "time of a turn in the slowest game", "turns/s", "at most", 4),
-    "players": Spec(compare.players, "time of a turn with 8 players", "turns/s", "at most", 4),
-    "tables": Spec(compare.tables, "time of a turn in a large batch", "turns/s", "at most", 2),
+    "masks": Spec(speed.engine, "engine with masks, 1,024 tables", "turns/s", "at least", 200, 500),
+    "observations": Spec(_OBSERVED, "the same with observations", "turns/s", "at least", 60, 150),
+    "aec": Spec(speed.aec, "PettingZoo loop, last and step", "steps/s", "at least", 4),
+    "arena": Spec(speed.arena, "greedy against greedy in the arena", "turns/s", "at least", 60),
+    "vecenv": Spec(speed.vecenv, "SB3 VecEnv, 256 tables", "steps/s", "at least", 10),
+    "train": Spec(speed.train, "time of a self-play iteration", "steps/s", "at most", 1.3),
+    "workers": Spec(speed.workers, "arena by the wall clock", "turns/s", "at least", 1.7),
+    "games": Spec(speed.games, "time of a turn in the slowest game", "turns/s", "at most", 4),
+    "players": Spec(speed.players, "time of a turn with 8 players", "turns/s", "at most", 4),
+    "tables": Spec(speed.tables, "time of a turn in a large batch", "turns/s", "at most", 2),
     "state": Spec(footprint.state, "memory that the engine keeps", "bytes", "at most", 2048),
     "memory": Spec(footprint.memory, "peak memory of the arena", "MB", "at most", 1.05, slow=True),
     "compile": Spec(footprint.first_use, "CPU time to a first step", "s", "at most", 30, slow=True),
 }
+
+
+class Row(Frozen):
+    """One line of the table. A row that was skipped says why, and has no measurement."""
+
+    name: str
+    what: str
+    unit: str
+    bound: Bound
+    target: float
+    aim: float | None
+    measurement: Measurement | None = None
+    skipped: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def met(self) -> bool | None:
+        """Whether the median is on the right side of the target, or of what is reachable."""
+        if (found := self.measurement) is None:
+            return None
+        if self.bound == "at most":
+            return found.figure.median <= self.target
+        return found.figure.median >= min(self.target, found.reachable or self.target)
+
+
+class BenchResult(SavedResult):
+    """A finished run."""
+
+    FORMAT: ClassVar[Format] = Format("yaniv-bench")
+
+    seed: int
+    seconds: float
+    repeats: int
+    rows: list[Row]
+    processor: str
+    cores: int
+    versions: dict[str, str]
 
 
 def bench(
@@ -78,15 +117,8 @@ def bench(
         if progress is not None:
             progress(done, len(chosen))
         rows.append(_run(name, effort))
-    return BenchResult(
-        seed=seed,
-        seconds=seconds,
-        repeats=repeats,
-        rows=rows,
-        processor=_processor(),
-        cores=Workers().count,
-        versions=_versions(),
-    )
+    machine = {"processor": _processor(), "cores": Workers().count, "versions": _versions()}
+    return BenchResult.model_validate({**dataclasses.asdict(effort), "rows": rows, **machine})
 
 
 def _chosen(names: Sequence[str], slow: bool) -> list[str]:
@@ -101,18 +133,11 @@ def _chosen(names: Sequence[str], slow: bool) -> list[str]:
 
 def _run(name: str, effort: Effort) -> Row:
     spec = ROWS[name]
-    row = Row(
-        name=name,
-        what=spec.what,
-        unit=spec.unit,
-        bound=spec.bound,
-        target=spec.target,
-        aim=spec.aim,
-    )
     try:
-        return row.model_copy(update={"measurement": spec.measure(effort)})
+        found: dict[str, object] = {"measurement": spec.measure(effort)}
     except (MissingExtraError, footprint.UnavailableError) as error:
-        return row.model_copy(update={"skipped": str(error)})
+        found = {"skipped": str(error)}
+    return Row.model_validate({"name": name, **spec._asdict(), **found})
 
 
 def _processor() -> str:

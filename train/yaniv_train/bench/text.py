@@ -1,49 +1,37 @@
-"""A result for a terminal of 80 columns."""
+"""A result for a terminal."""
 
 import math
 from collections.abc import Iterator
 
-from yaniv_env.errors import printable
-from yaniv_train.bench.result import BenchResult, Measurement, Row, Spread
+from yaniv_agents.reports.tables import TextTable, plain_text
+from yaniv_train.bench.rows import BenchResult, Row
+from yaniv_train.bench.timing import Spread
 
 __all__ = ["as_text"]
 
 
 def as_text(result: BenchResult) -> str:
-    """Each row's figure beside its target, with what was measured under it."""
-    heading = (
-        f"{printable(result.processor)}, {result.cores} cores, seed {result.seed}. "
-        "Medians of the repeats, with their range.\n"
-        "Seconds are CPU time on one core, unless a row says otherwise."
+    """A table for each row: what its sides reached, and their ratio."""
+    return plain_text(
+        f"{result.processor}, {result.cores} cores, seed {result.seed}.",
+        "Seconds are CPU time on one core, unless a row says otherwise.",
+        *(block for row in result.rows for block in _blocks(row)),
     )
-    return "\n\n".join([heading, *("\n".join(_lines(row)) for row in result.rows)])
 
 
-def _lines(row: Row) -> Iterator[str]:
-    yield f"{row.name}: {row.what}"
+def _blocks(row: Row) -> Iterator[str | TextTable]:
+    yield from ("", f"{row.name}: {row.what}")
     if (found := row.measurement) is None:
-        yield f"  skipped: {row.skipped}"
+        yield f"skipped: {row.skipped}"
         return
-    for name, side in found.sides.items():
-        yield f"  {name:<24}{_number(side.median):>12} {row.unit:<9}{_range(side)}".rstrip()
-    yield "  " + _verdict(row, found)
+    lines = [_line(name, side, f" {row.unit}") for name, side in found.sides.items()]
+    ratio = [_line("ratio", found.figure, "×")] if found.peer else []
+    yield TextTable(["", "median", "range" * (found.figure.repeats > 1)], lines + ratio)
 
 
-def _verdict(row: Row, found: Measurement) -> str:
-    unit = "×" if found.peer else f" {row.unit}"
-    figure = f"{_number(found.figure.median)}{unit} {_range(found.figure)}".rstrip()
-    target = f"target {row.bound} {row.target:,g}{unit}"
-    if found.reachable is not None and found.reachable < row.target:
-        target += f" or the machine's {_number(found.reachable)}{unit}"
-    verdict = f"{figure}; {target}: {'met' if row.met else 'MISSED'}"
-    if row.aim is None:
-        return verdict
-    reached = "met" if found.figure.median >= row.aim else "not met"
-    return f"{verdict}; aim {row.aim:,g}{unit}: {reached}"
-
-
-def _range(spread: Spread) -> str:
-    return f"({_number(spread.low)} to {_number(spread.high)})" if spread.repeats > 1 else ""
+def _line(name: str, spread: Spread, unit: str) -> list[str]:
+    extent = f"{_number(spread.low)} to {_number(spread.high)}" if spread.repeats > 1 else ""
+    return [name, _number(spread.median) + unit, extent]
 
 
 def _number(value: float) -> str:

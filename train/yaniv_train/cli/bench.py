@@ -53,6 +53,6 @@ def command(
             rows or (), slow=slow, seconds=seconds, repeats=repeats, seed=seed, progress=progress
         )
     if as_json:
-        options.print_json(result.model_dump())
+        options.print_json(result.to_json())
     else:
         print(as_text(result))

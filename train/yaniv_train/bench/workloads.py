@@ -1,0 +1,184 @@
+"""What is timed: this project's loops, and those of other libraries' card games.
+
+Each goes by the quickest way that its public Python interface offers, as a user's program would.
+"""
+
+import contextlib
+import io
+import itertools
+import random
+from typing import Any
+
+import gymnasium
+import numpy as np
+import pettingzoo
+
+from yaniv_agents.evaluation.league import arena
+from yaniv_env import Engine
+from yaniv_env.actions import ACTIONS, TAKE
+from yaniv_env.engine.native.bits import below, count_bits, mix, nth_bit
+from yaniv_env.engine.native.jit import inline, kernel
+from yaniv_env.engine.native.lanes import LANES, Row, matching
+from yaniv_env.errors import require
+from yaniv_env.rules import RulesLike
+from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.protocol import Actions, Masks
+from yaniv_train.bench.timing import Workload
+
+TABLES, VEC_ENV_TABLES = 1024, 256
+ARENA_HANDS = 20_000
+_SETTLING_STEPS = 256
+"""Longer than the usual random hand, so that timing starts with tables at every stage of one."""
+_SETTLING_VEC_ENV_STEPS = 16
+_STEPS_A_CALL = 16
+_OPEN_SPIEL_CARDS = 52
+"""An action under this throws a card, which ends a turn."""
+
+
+def engine_turns(
+    seed: int, rules: RulesLike = "yaniv", tables: int = TABLES, *, observe: bool = False
+) -> Workload:
+    """Random hands on an ``Engine``."""
+    engine, choose = Engine(rules, tables, seed, episode="hand"), Chooser(seed)
+
+    def play(steps: int = _STEPS_A_CALL) -> int:
+        turns = 0
+        for _ in range(steps):
+            if observe:
+                engine.observe()
+            result = engine.step(choose(engine.action_mask()))
+            turns += int(np.count_nonzero(result.turn_over))
+        return turns
+
+    play(_SETTLING_STEPS)
+    return play
+
+
+def aec_steps(env: Any, seed: int) -> Workload:
+    """PettingZoo's own loop, on any environment with masks. Dead steps count too."""
+    choice = random.Random(seed).choice
+    env.reset(seed=seed)
+
+    def play_episode() -> int:
+        steps = 0
+        for _ in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            over = terminated or truncated
+            env.step(None if over else choice(observation["action_mask"].nonzero()[0]))
+            steps += 1
+        env.reset()
+        return steps
+
+    return lambda: sum(play_episode() for _ in range(4))
+
+
+def arena_turns(seed: int, hands: int = ARENA_HANDS, workers: int = 1) -> Workload:
+    """Whole runs of ``greedy`` against itself, with their statistics, on new deals each time."""
+    seeds = itertools.count(seed)
+    return lambda: arena("greedy", "greedy", hands=hands, seed=next(seeds), workers=workers).turns
+
+
+def vec_env_steps(seed: int, *, native: bool) -> Workload:
+    """A random learner against ``greedy``, asking for masks as MaskablePPO does."""
+    require("train", "the VecEnv", "torch", "stable_baselines3", "sb3_contrib")
+    from sb3_contrib.common.maskable.utils import get_action_masks
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    from yaniv_train.sb3 import YanivVecEnv
+
+    makers = [lambda: gymnasium.make("yaniv_env:Yaniv-v0")] * VEC_ENV_TABLES
+    env, choose = YanivVecEnv(VEC_ENV_TABLES) if native else DummyVecEnv(makers), Chooser(seed)
+    env.seed(seed)
+    env.reset()
+
+    def step() -> int:
+        env.step(choose(get_action_masks(env)))
+        return env.num_envs
+
+    for _ in range(_SETTLING_VEC_ENV_STEPS):
+        step()
+    return step
+
+
+def open_spiel_turns(seed: int, *, observe: bool = False) -> Workload:
+    """Random hands of OpenSpiel's ``gin_rummy``."""
+    require("bench", "OpenSpiel's gin_rummy", "pyspiel")
+    import pyspiel
+    from open_spiel.python.observation import make_observation
+
+    game, uniform = pyspiel.load_game("gin_rummy"), random.Random(seed).random
+    # This fills one array in place, where observation_tensor() would build a list.
+    observation = make_observation(game)
+
+    def play_hand() -> int:
+        state, turns = game.new_initial_state(), 0
+        # Every chance node is a uniform draw, so it needs no probabilities.
+        while actions := state.legal_actions():
+            action = actions[int(uniform() * len(actions))]
+            if (player := state.current_player()) >= 0:
+                turns += action < _OPEN_SPIEL_CARDS
+                if observe:
+                    observation.set_from(state, player)
+            state.apply_action(action)
+        return turns
+
+    return play_hand
+
+
+def rlcard_turns(seed: int) -> Workload:
+    """Random hands of RLCard's ``gin-rummy``."""
+    require("bench", "RLCard's gin-rummy", "rlcard")
+    import rlcard
+    from rlcard.games.gin_rummy.utils.action_event import gin_action_id
+
+    env, choice = rlcard.make("gin-rummy", config={"seed": seed}), random.Random(seed).choice
+
+    def play_hand() -> int:
+        (state, _), turns = env.reset(), 0
+        while not env.is_over():
+            action = choice(list(state["legal_actions"]))
+            turns += action >= gin_action_id  # Gin, then the discards, then the knocks.
+            state, _ = env.step(action)
+        return turns
+
+    return play_hand
+
+
+def texas_holdem() -> Any:
+    """PettingZoo's ``texas_holdem_v4``, with the wrappers that it comes in."""
+    require("bench", "PettingZoo's texas_holdem_v4", "rlcard", "pygame")
+    with contextlib.redirect_stdout(io.StringIO()):  # pygame greets whoever imports it.
+        return pettingzoo.make("aec", "classic/texas_holdem-v4")
+
+
+class Chooser:
+    """A uniform legal action for each mask. The ``random`` agent would need a ``View`` as well."""
+
+    def __init__(self, seed: int) -> None:
+        self._key = derive_seed(seed, "bench")
+
+    def __call__(self, masks: Masks) -> Actions:
+        actions = np.empty(len(masks), np.int64)
+        self._key = _choose(self._key, masks, actions, np.empty_like(actions))
+        return actions
+
+
+@inline
+def _as_bits(mask: Row, start: int, stop: int) -> int:
+    """From ``LANES`` to 63 flags, read as two pieces that overlap."""
+    return matching(mask, start, 1) | matching(mask, stop - LANES, 1) << (stop - LANES - start)
+
+
+@kernel
+def _choose(key: int, masks: Masks, actions: Actions, scratch: Actions) -> int:
+    for row in range(len(masks)):
+        actions[row] = _as_bits(masks[row], 0, TAKE)
+        scratch[row] = _as_bits(masks[row], TAKE, ACTIONS)
+    # Apart and without branches, this loop takes several rows at a time.
+    for row in range(len(masks)):
+        throws, endings = int(actions[row]), int(scratch[row])
+        cards = count_bits(throws)
+        choice = below(mix(key, row), cards + count_bits(endings))
+        ends = int(choice >= cards)
+        actions[row] = ends * TAKE + nth_bit(endings if ends else throws, choice - ends * cards)
+    return mix(key, len(masks))
