@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from yaniv_agents.network.champion import CHAMPION, champion_file, differences
-from yaniv_env.errors import AgentError, brief, printable, require
-from yaniv_env.io.files import FileError
+from yaniv_env.errors import AgentError, brief, printable, reported_as, require
 from yaniv_env.rules import Rules
 from yaniv_env.specs.protocol import Agent
 
@@ -23,12 +22,10 @@ def load_agent(path: Path, rules: Rules, seed: int = 0, temperature: float = 0) 
     _check(temperature)
     from yaniv_agents.sb3.model import find_model, load_model
 
-    try:
+    with reported_as(AgentError):
         if (file := find_model(path)) is None:
             return _load(path, str(path), rules, seed, temperature)
         agent, trained = load_model(file, rules, seed, temperature)
-    except FileError as error:
-        raise AgentError(str(error)) from None
     warn_if_untrained(str(path), rules, [trained])
     return agent
 
@@ -51,10 +48,8 @@ def _load(path: Path, name: str, rules: Rules, seed: int, temperature: float) ->
 
     if path.is_dir() and not (path / WEIGHTS_FILE).exists():
         raise AgentError(f"{path} holds no {WEIGHTS_FILE}: name a folder that `yaniv train` wrote")
-    try:
+    with reported_as(AgentError):
         network, header = load_weights(path)
-    except FileError as error:
-        raise AgentError(str(error)) from None
     warn_if_untrained(name, rules, header.rules)
     return NetworkAgent(network, seed, temperature)
 

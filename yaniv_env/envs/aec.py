@@ -15,8 +15,7 @@ from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode, Reward
 from yaniv_env.envs import conventions
-from yaniv_env.envs.conventions import Frame, Info, RenderMode, ResetNeededError
-from yaniv_env.envs.history import History
+from yaniv_env.envs.conventions import Frame, History, Info, RenderMode, ResetNeededError
 from yaniv_env.errors import IllegalActionError, YanivError, brief
 from yaniv_env.record import GameRecord
 from yaniv_env.rules import RulesLike

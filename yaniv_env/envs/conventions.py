@@ -1,8 +1,8 @@
-"""What all the environments do alike: spaces, seeds, options, infos and render modes."""
+"""What all the environments do alike: spaces, seeds, options, infos, records and render modes."""
 
 import difflib
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, get_args
 
 import gymnasium
@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_env.engine.arguments import one_of
+from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.result import StepResult
 from yaniv_env.errors import RulesError, YanivError, brief, suggest, whole_number
 from yaniv_env.layout import observation_high
+from yaniv_env.record import GameRecord, Recorder
 from yaniv_env.render import table_image, table_text
 from yaniv_env.rules import Rules, RulesLike, resolve_rules
 from yaniv_env.view import View
@@ -26,6 +28,21 @@ RENDER_METADATA: dict[str, Any] = {"render_modes": list(get_args(RenderMode)), "
 
 class ResetNeededError(YanivError, gymnasium.error.ResetNeeded):
     """An environment was used with no episode under way."""
+
+
+class History:
+    """Enough to record an episode: a one-table engine as it began, and the ``actions`` since."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._start = engine.fork()
+        self.actions: list[int] = []
+
+    def record(self, players: Sequence[str] | None) -> GameRecord:
+        """Play the episode again into a record."""
+        recorder = Recorder(self._start, players=players)
+        for action in self.actions:
+            recorder.step(action)
+        return recorder.record()
 
 
 def read_rules(rules: RulesLike, overrides: Mapping[str, Any], *keywords: str) -> Rules:

@@ -14,9 +14,8 @@ from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.rulebook import Episode, Reward
 from yaniv_env.envs import conventions
-from yaniv_env.envs.conventions import Frame, Info, RenderMode, ResetNeededError
-from yaniv_env.envs.history import History
-from yaniv_env.envs.opponents import LEARNER, Lineup, Opponents
+from yaniv_env.envs.conventions import Frame, History, Info, RenderMode, ResetNeededError
+from yaniv_env.envs.opponents import LEARNER, Opponents, Seating
 from yaniv_env.errors import IllegalActionError, PositionError, whole_number
 from yaniv_env.position import PositionLike
 from yaniv_env.rules import RulesLike
@@ -65,7 +64,7 @@ class LearnerTables:
         self._lenient = one_of("on_illegal", on_illegal, OnIllegal) == "random"
         self._fixed_seat = self._check_seat(seat)
         self.engine = Engine(self.rules, count, episode=episode, reward=reward, auto_reset=False)
-        self.lineup = Lineup(opponents, self.rules, count)
+        self.seating = Seating(opponents, self.rules, count)
         self.history = History(self.engine.fork(0))
         self.all = np.arange(count, dtype=np.int64)
         self.seats = np.zeros(count, np.int64)
@@ -88,7 +87,7 @@ class LearnerTables:
         for skipped in itertools.count():
             for table in tables.tolist():
                 self._seat(table, *start_of[table])
-                news[table] = {"skipped_hands": skipped, "opponents": self.lineup.names(table)}
+                news[table] = {"skipped_hands": skipped, "opponents": self.seating.names(table)}
             if len(self.all) == 1:
                 self.history = History(self.engine)
             self._owed[tables], self.finished[tables] = 0, False
@@ -188,7 +187,7 @@ class LearnerTables:
         # As many numbers are drawn whoever plays, so that other opponents meet the same seats.
         own, *chances = self._generators[table].random(self.rules.players).tolist()
         self.seats[table] = seat = int(own * self.rules.players) if seat is None else seat
-        self.lineup.seat(table, seat, chances)
+        self.seating.seat(table, seat, chances)
         if position is not None:
             self.engine.set_position(position, table)
 
@@ -203,13 +202,13 @@ class LearnerTables:
 
     def _play_opponents(self, tables: Indices, news: News) -> None:
         while True:
-            movers = self.lineup.movers(self.engine, tables)
+            movers = self.seating.movers(self.engine, tables)
             theirs = (movers != LEARNER) & ~self.finished[tables]
             tables = tables[theirs]
             if not len(tables):
                 return
             try:
-                actions = self.lineup.act(self.engine, tables, movers[theirs])
+                actions = self.seating.act(self.engine, tables, movers[theirs])
                 self._play(actions, tables, news)
             except BaseException:
                 # Otherwise the learner would be handed an opponent's turn, and its mask.
@@ -231,5 +230,5 @@ class LearnerTables:
         infos = conventions.hand_infos(result, ended)
         for table, place, info in zip(tables.tolist(), places.tolist(), infos, strict=True):
             if place:
-                info.update(place=place, opponents=self.lineup.names(table))
+                info.update(place=place, opponents=self.seating.names(table))
             news.setdefault(table, {}).update(info)

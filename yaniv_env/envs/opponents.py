@@ -62,7 +62,7 @@ class _Member(NamedTuple):
     agent: Agent
 
 
-class Lineup:
+class Seating:
     """The opponents seated at each table. All the turns of one agent are played in one batch."""
 
     def __init__(self, opponents: Opponents, rules: Rules, tables: int) -> None:

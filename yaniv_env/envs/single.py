@@ -65,7 +65,7 @@ class YanivEnv(gymnasium.Env[Observation, Any]):
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Change the opponents, from the next episode on."""
-        self._tables.lineup.replace(opponents)
+        self._tables.seating.replace(opponents)
 
     def view(self) -> View:
         """What the learner knows, in the form that an ``Agent`` reads."""

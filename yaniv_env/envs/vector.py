@@ -1,6 +1,6 @@
 """``Yaniv-v0`` as a Gymnasium vector environment, over one batched engine."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,55 @@ from yaniv_env.engine.arguments import check_actions, check_rows
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.envs import conventions
 from yaniv_env.envs.conventions import Info
-from yaniv_env.envs.fanout import Fanout
 from yaniv_env.envs.learner import LearnerTables, News
-from yaniv_env.errors import YanivError, brief, whole_number
+from yaniv_env.envs.opponents import Opponents
+from yaniv_env.errors import YanivError, brief, suggest, whole_number
 from yaniv_env.rules import RulesLike
+from yaniv_env.specs.protocol import Masks
+from yaniv_env.view import View
 
 Observations = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 
+METHODS = ("action_masks", "position", "render", "set_opponents", "view")
 
-class YanivVectorEnv(Fanout, VectorEnv[Observations, Any, NDArray[Any]]):
+
+class VectorMethods:
+    """The methods of ``Yaniv-v0``, for the whole batch or as if each table were an environment.
+
+    The Gymnasium and Stable-Baselines3 vector environments share them.
+    """
+
+    _tables: LearnerTables
+
+    def action_masks(self) -> Masks:
+        """The legal actions at each table: ``(num_envs, 109)``."""
+        return self._tables.masks()
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Change the opponents, from each table's next episode on."""
+        self._tables.seating.replace(opponents)
+
+    def view(self) -> View:
+        """What the learner knows at each table, in the form that an ``Agent`` reads."""
+        return self._tables.view()
+
+    def _call_each(self, chosen: Iterable[int], name: str, *args: Any, **kwargs: Any) -> list[Any]:
+        tables = self._tables
+        rows = tables.all[list(chosen)]
+        if name not in METHODS:
+            raise AttributeError(f"a table has no method {brief(name)}: {suggest(name, METHODS)}")
+        if name == "action_masks":
+            return list(tables.masks(rows))
+        if name != "set_opponents":
+            return [getattr(tables, name)(row, *args, **kwargs) for row in rows.tolist()]
+        if len(set(rows.tolist())) < len(tables.all):
+            raise YanivError("all tables share their opponents: leave out indices, and use a Pool")
+        self.set_opponents(*args, **kwargs)
+        return [None] * len(rows)
+
+
+class YanivVectorEnv(VectorMethods, VectorEnv[Observations, Any, NDArray[Any]]):
     """It plays as ``SyncVectorEnv`` over ``Yaniv-v0`` does, with each opponent's turns batched.
 
     Args:

@@ -2,14 +2,72 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, Literal, TypedDict, cast
 
 from yaniv_env.cards import format_cards, parse_cards
-from yaniv_env.record.lines import End, Line, Result, Turn
+from yaniv_env.record.lines import EndLine, Line, ResultLine, TurnLine
 from yaniv_env.record.replay import Replay
 
-Event = dict[str, Any]
 Position = dict[str, Any]
+
+
+class DealEvent(TypedDict):
+    """A hand begins. Lists go by seat, and a player who is out has None for ``cards``."""
+
+    event: Literal["deal"]
+    hand_number: int
+    turn: int
+    dealer: int
+    to_move: int
+    caller: int | None
+    scores: list[int]
+    wild_rank: str | None
+    offer: str
+    throw: str
+    pile: str
+    hands: list[str | None]
+    cards: list[int | None]
+
+
+class TurnEvent(TypedDict):
+    """A turn is played. ``cards``, ``hand`` and ``total`` are what the player is left with."""
+
+    event: Literal["turn"]
+    turn: int
+    seat: int
+    throw: str
+    ending: str | None
+    card: str | None
+    sevens: list[dict[str, Any]]
+    spied: list[dict[str, Any]]
+    call: bool
+    cards: int
+    hand: str | None
+    total: int | None
+
+
+class ResultEvent(TypedDict):
+    """Everyone lays their cards down to be counted."""
+
+    event: Literal["result"]
+    result: Literal["call", "asaf", "stall"]
+    winner: int
+    points: list[int]
+    scores: list[int]
+    caller: int | None
+    hands: list[str | None]
+    totals: list[int | None]
+
+
+class EndEvent(TypedDict):
+    """The record stops."""
+
+    event: Literal["end"]
+    finished: bool
+    places: list[int]
+
+
+Event = DealEvent | TurnEvent | ResultEvent | EndEvent
 
 
 def witness(replay: Replay, lines: Iterable[Line], viewer: int | None) -> Iterator[Event]:
@@ -19,31 +77,34 @@ def witness(replay: Replay, lines: Iterable[Line], viewer: int | None) -> Iterat
     for line in lines:
         replay.add(line)
         before, after = after, replay.table.position()
-        turn = line.begun if isinstance(line, End) else line
-        if isinstance(turn, Turn):
-            yield _turn(turn, before, after, seen) | _holding(replay, turn.seat, after, seen)
-        if isinstance(line, Result):
+        turn = line.begun if isinstance(line, EndLine) else line
+        if isinstance(turn, TurnLine):
+            yield _turn(replay, turn, before, after, seen)
+        if isinstance(line, ResultLine):
             yield _result(replay, line, after)
-        elif isinstance(line, End):
+        elif isinstance(line, EndLine):
             places = replay.engine.position()["places"]
-            yield {"event": "end", "finished": line.end == "finished", "places": places}
-        elif not isinstance(line, Turn):
+            yield EndEvent(event="end", finished=line.end == "finished", places=places)
+        elif not isinstance(line, TurnLine):
             yield _deal(after, seen)
 
 
-def _deal(position: Position, seen: set[int]) -> Event:
+def _deal(position: Position, seen: set[int]) -> DealEvent:
     hands = position["hands"]
     public = ("hand_number", "turn", "dealer", "to_move", "caller", "scores", "wild_rank")
-    return {
+    event = {
         "event": "deal",
         **{key: position[key] for key in (*public, "offer", "throw", "pile")},
         "hands": [hand if seat in seen else None for seat, hand in enumerate(hands)],
         "cards": [None if hand is None else len(hand.split()) for hand in hands],
     }
+    return cast(DealEvent, event)
 
 
-def _turn(turn: Turn, before: Position, after: Position, seen: set[int]) -> Event:
-    own = turn.seat in seen
+def _turn(
+    replay: Replay, turn: TurnLine, before: Position, after: Position, seen: set[int]
+) -> TurnEvent:
+    own, hand = turn.seat in seen, after["hands"][turn.seat]
     ending = "draw" if turn.draw else "take" if turn.take else "pass" if turn.passes else None
     sevens = [
         {"seat": seat, "count": len(cards), "cards": format_cards(cards) if seat in seen else None}
@@ -60,6 +121,9 @@ def _turn(turn: Turn, before: Position, after: Position, seen: set[int]) -> Even
         "sevens": sevens,
         "spied": _spied(turn.seat, before, after) if own and after["spied"] else [],
         "call": turn.call,
+        "cards": len(hand.split()),
+        "hand": hand if own else None,
+        "total": _total(replay, turn.seat) if own else None,
     }
 
 
@@ -71,7 +135,7 @@ def _gains(before: list[str | None], after: list[str | None]) -> list[list[int]]
     ]
 
 
-def _spied(spy: int, before: Position, after: Position) -> list[Event]:
+def _spied(spy: int, before: Position, after: Position) -> list[dict[str, Any]]:
     """The hands of which the spy has just learnt something."""
     gains = _gains(before["spied"][spy], after["spied"][spy])
     return [{"seat": seat, "cards": after["hands"][seat]} for seat, new in enumerate(gains) if new]
@@ -81,21 +145,14 @@ def _total(replay: Replay, seat: int) -> int:
     return int(replay.table.view(seat=seat).total[0])
 
 
-def _holding(replay: Replay, seat: int, position: Position, seen: set[int]) -> Event:
-    hand = position["hands"][seat]
-    return {
-        "cards": len(hand.split()),
-        "hand": hand if seat in seen else None,
-        "total": _total(replay, seat) if seat in seen else None,
-    }
-
-
-def _result(replay: Replay, result: Result, position: Position) -> Event:
-    """Everyone lays their cards down to be counted."""
+def _result(replay: Replay, result: ResultLine, position: Position) -> ResultEvent:
     hands = position["hands"]
     return {
         "event": "result",
-        **result.model_dump(),
+        "result": result.result,
+        "winner": result.winner,
+        "points": list(result.points),
+        "scores": list(result.scores),
         "caller": position["caller"],
         "hands": hands,
         "totals": [None if hand is None else _total(replay, s) for s, hand in enumerate(hands)],

@@ -9,7 +9,7 @@ from yaniv_env.errors import RecordError, reported_as, whole_number
 from yaniv_env.io.fields import read_json
 from yaniv_env.io.files import PathLike, read_text, write_text
 from yaniv_env.record.events import Event, witness
-from yaniv_env.record.lines import End, Header, Line, read_line, rules_of
+from yaniv_env.record.lines import EndLine, HeaderLine, Line, read_line, rules_of
 from yaniv_env.record.replay import Replay
 from yaniv_env.record.story import tell
 from yaniv_env.rules import Rules
@@ -22,7 +22,7 @@ MAX_LINE = 65_536
 class GameRecord:
     """One hand or match. Get one from ``load``, a ``Recorder`` or ``record_game``."""
 
-    header: Header
+    header: HeaderLine
     lines: tuple[Line, ...]
 
     @classmethod
@@ -56,7 +56,7 @@ class GameRecord:
     @property
     def finished(self) -> bool:
         """False for a game that was saved part of the way through."""
-        return isinstance(last := self.lines[-1], End) and last.end == "finished"
+        return isinstance(last := self.lines[-1], EndLine) and last.end == "finished"
 
     def events(self, seat: int | None = None) -> list[Event]:
         """The game as plain data: all of it, or only what ``seat`` saw."""
@@ -94,7 +94,7 @@ def _checked(text: str, path: PathLike) -> GameRecord:
             lines.append(line := read_line(value))
             if replay is not None:
                 replay.add(line)
-            elif isinstance(line, Header):
+            elif isinstance(line, HeaderLine):
                 header, replay = line, Replay(line)
             else:
                 raise RecordError('a game record starts with {"format": "yaniv-record", ...}')

@@ -35,7 +35,7 @@ class Line(BaseModel):
         return json.dumps(self.model_dump(by_alias=True, exclude_defaults=True), ensure_ascii=False)
 
 
-class Header(Line):
+class HeaderLine(Line):
     """What is played, and by whom."""
 
     format: Annotated[Literal["yaniv-record"], _WORD]
@@ -45,7 +45,7 @@ class Header(Line):
     players: Annotated[list[Annotated[str, Field(max_length=MAX_NAME)]], _BY_SEAT] | None = None
 
 
-class Deal(Line):
+class DealLine(Line):
     """The start of a hand. The stock is top first, and may be cut short or left out."""
 
     dealer: Number
@@ -54,13 +54,13 @@ class Deal(Line):
     stock: _Cards = ""
 
 
-class Start(Line):
+class StartLine(Line):
     """In place of the first deal: any position."""
 
     position: _Mapping
 
 
-class Turn(Line):
+class TurnLine(Line):
     """One turn. An end-of-turn call that is declined is not written."""
 
     seat: Number
@@ -72,7 +72,7 @@ class Turn(Line):
     call: StrictBool = False
 
 
-class Result(Line):
+class ResultLine(Line):
     """How a hand was scored."""
 
     result: Annotated[Literal["call", "asaf", "stall"], _WORD]
@@ -81,21 +81,21 @@ class Result(Line):
     scores: Annotated[list[Number], _BY_SEAT]
 
 
-class End(Line):
+class EndLine(Line):
     """The last line, without which the file has been cut off."""
 
     end: Annotated[Literal["finished", "unfinished"], _WORD]
     places: Annotated[list[Number], _BY_SEAT] | None = None
-    begun: Annotated[Turn, BeforeValidator(plain_keys)] | None = None
+    begun: Annotated[TurnLine, BeforeValidator(plain_keys)] | None = None
 
 
 _KIND_BY_KEY: dict[str, type[Line]] = {
-    "format": Header,
-    "dealer": Deal,
-    "position": Start,
-    "seat": Turn,
-    "result": Result,
-    "end": End,
+    "format": HeaderLine,
+    "dealer": DealLine,
+    "position": StartLine,
+    "seat": TurnLine,
+    "result": ResultLine,
+    "end": EndLine,
 }
 
 
@@ -118,24 +118,24 @@ def _kind(data: Mapping[str, Any]) -> type[Line]:
     return kind
 
 
-def header_of(rules: Rules, episode: Episode, players: Sequence[str] | None) -> Header:
+def header_of(rules: Rules, episode: Episode, players: Sequence[str] | None) -> HeaderLine:
     """The first line of a new record."""
     fields = {"rules": json.loads(json.dumps(rules.settings())), "episode": episode}
     with reported_as(RecordError):
-        return validate(Header, FORMAT.stamp(fields | {"players": players}))
+        return validate(HeaderLine, FORMAT.stamp(fields | {"players": players}))
 
 
-def rules_of(header: Header) -> Rules:
-    """The rules that a header names. They never come from another file."""
+def rules_of(header: HeaderLine) -> Rules:
+    """The rules that a header names."""
     rules = Rules.from_settings(header.rules)
     if header.players is not None and len(header.players) != rules.players:
         raise RecordError(f"players: {len(header.players)} names for {rules.players} seats")
     return rules
 
 
-def result_of(step: StepResult) -> Result:
+def result_of(step: StepResult) -> ResultLine:
     """The scoring of the hand that a step at one table has ended."""
-    return Result(
+    return ResultLine(
         result="stall" if step.stalled[0] else "asaf" if step.asaf[0] else "call",
         winner=int(step.winner[0]),
         points=step.hand_points[0].tolist(),

@@ -11,7 +11,16 @@ from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.errors import RecordError
 from yaniv_env.record.game import GameRecord
-from yaniv_env.record.lines import Deal, End, Line, Result, Start, Turn, header_of, result_of
+from yaniv_env.record.lines import (
+    DealLine,
+    EndLine,
+    Line,
+    ResultLine,
+    StartLine,
+    TurnLine,
+    header_of,
+    result_of,
+)
 from yaniv_env.record.replay import Replay
 from yaniv_env.rules import RulesLike
 
@@ -50,9 +59,9 @@ class Recorder:
             replay.add(line)
         recorder = cls(replay.engine, players=record.header.players)
         *recorder._lines, end = record.lines
-        if isinstance(end, End) and end.begun is not None:
+        if isinstance(end, EndLine) and end.begun is not None:
             recorder._turn = end.begun.model_dump(by_alias=True, exclude_defaults=True)
-        elif isinstance(recorder._lines[-1], Result):
+        elif isinstance(recorder._lines[-1], ResultLine):
             recorder._lines.append(_deal(recorder.engine.position()))
         return recorder
 
@@ -62,7 +71,7 @@ class Recorder:
         step = self.engine.step(action)
         self._note(int(step.seat[0]), action)
         if step.turn_over[0]:
-            self._lines.append(Turn.model_validate(self._turn))
+            self._lines.append(TurnLine.model_validate(self._turn))
             self._turn = {}
         if step.hand_over[0]:
             self._lines.append(result_of(step))
@@ -73,10 +82,10 @@ class Recorder:
     def record(self) -> GameRecord:
         """The game so far. It may be taken at any step, and recording can go on."""
         if self.engine.done[0]:
-            end = End(end="finished", places=self.engine.position()["places"])
+            end = EndLine(end="finished", places=self.engine.position()["places"])
         else:
-            begun = Turn.model_validate(self._turn) if "seat" in self._turn else None
-            end = End(end="unfinished", begun=begun)
+            begun = TurnLine.model_validate(self._turn) if "seat" in self._turn else None
+            end = EndLine(end="unfinished", begun=begun)
         return GameRecord(self._header, (*self._lines, end))
 
     def _note(self, seat: int, action: int) -> None:
@@ -113,8 +122,8 @@ def record_game(
     return recorder.record()
 
 
-def _deal(position: dict[str, Any]) -> Deal:
-    return Deal(**{key: position[key] for key in Deal.model_fields})
+def _deal(position: dict[str, Any]) -> DealLine:
+    return DealLine(**{key: position[key] for key in DealLine.model_fields})
 
 
 def _opening(replay: Replay, position: dict[str, Any]) -> Line:
@@ -122,5 +131,5 @@ def _opening(replay: Replay, position: dict[str, Any]) -> Line:
     try:
         replay.add(deal := _deal(position))
     except RecordError:
-        return Start(position=position)
-    return deal if replay.engine.position() == position else Start(position=position)
+        return StartLine(position=position)
+    return deal if replay.engine.position() == position else StartLine(position=position)

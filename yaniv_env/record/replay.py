@@ -10,15 +10,25 @@ from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.state import MAX_DRAWS
 from yaniv_env.errors import RecordError
 from yaniv_env.position.schema import read_position
-from yaniv_env.record.lines import Deal, End, Header, Line, Result, Start, Turn, result_of, rules_of
+from yaniv_env.record.lines import (
+    DealLine,
+    EndLine,
+    HeaderLine,
+    Line,
+    ResultLine,
+    StartLine,
+    TurnLine,
+    result_of,
+    rules_of,
+)
 
 _NAMES = {
-    Header: "a header",
-    Deal: "a deal",
-    Start: "a position",
-    Turn: "a turn",
-    Result: "the hand's result",
-    End: "the end",
+    HeaderLine: "a header",
+    DealLine: "a deal",
+    StartLine: "a position",
+    TurnLine: "a turn",
+    ResultLine: "the hand's result",
+    EndLine: "the end",
 }
 
 
@@ -29,14 +39,14 @@ class Replay:
     differ when that line ended a hand. ``seed`` decides only what the record leaves open.
     """
 
-    def __init__(self, header: Header, seed: int = 0) -> None:
+    def __init__(self, header: HeaderLine, seed: int = 0) -> None:
         self.rules = rules_of(header)
         self.engine = Engine(self.rules, 1, seed, header.episode, auto_reset=False)
         self.table = self.engine
-        self.expected: tuple[type[Line], ...] = (Deal, Start)
+        self.expected: tuple[type[Line], ...] = (DealLine, StartLine)
         self._first_hand = True
         self._stock: list[int] = []  # As much of its top as the record has named.
-        self._result: Result | None = None
+        self._result: ResultLine | None = None
 
     def add(self, line: Line) -> None:
         """Check one line and play it."""
@@ -44,15 +54,15 @@ class Replay:
             due = " or ".join(_NAMES[kind] for kind in self.expected) or "nothing more"
             raise RecordError(f"this is {_NAMES[type(line)]}, where {due} is due")
         match line:
-            case Deal():
+            case DealLine():
                 self._lay_out(_dealt(self.engine, line, self._first_hand))
-            case Start():
+            case StartLine():
                 self._lay_out(line.position)
-            case Turn():
+            case TurnLine():
                 self._turn(line)
-            case Result():
+            case ResultLine():
                 self._score(line)
-            case End():
+            case EndLine():
                 self._end(line)
 
     def _lay_out(self, position: dict[str, Any]) -> None:
@@ -61,9 +71,9 @@ class Replay:
             raise RecordError("the position's game is over: a record starts where someone can move")
         self.table, self._first_hand = self.engine, False
         self._stock = read_position(position).stock or []
-        self.expected = (Turn, End)
+        self.expected = (TurnLine, EndLine)
 
-    def _turn(self, turn: Turn, *, whole: bool = True) -> None:
+    def _turn(self, turn: TurnLine, *, whole: bool = True) -> None:
         drawn = _drawn(turn)
         for card, top in zip(drawn, self._stock, strict=False):
             if card != top:
@@ -75,25 +85,25 @@ class Replay:
         step = _play(self.engine, turn, whole)
         if step is None or not step.hand_over[0]:
             return
-        self._result, self.expected = result_of(step), (Result,)
+        self._result, self.expected = result_of(step), (ResultLine,)
         if not step.done[0]:
             # The engine has dealt again, so play the turn once more to see how the cards lay.
             self.table = Engine(self.rules, episode="hand", auto_reset=False)
             self.table.set_position(before.position())
             _play(self.table, turn, whole)
 
-    def _score(self, result: Result) -> None:
+    def _score(self, result: ResultLine) -> None:
         for key, due in self._result or ():
             _require(key, getattr(result, key), due)
-        self.expected = (End,) if self.engine.done[0] else (Deal, End)
+        self.expected = (EndLine,) if self.engine.done[0] else (DealLine, EndLine)
 
-    def _end(self, end: End) -> None:
+    def _end(self, end: EndLine) -> None:
         finished = bool(self.engine.done[0])
         _require("end", end.end, "finished" if finished else "unfinished")
         if end.places is not None:
             _require("places", end.places, self.engine.position()["places"])
         if end.begun is not None:
-            if Turn not in self.expected:
+            if TurnLine not in self.expected:
                 raise RecordError("begun: no turn can be under way once the hand is over")
             self._turn(end.begun, whole=False)
         self.expected = ()
@@ -104,7 +114,7 @@ def _require(key: str, written: object, due: object) -> None:
         raise RecordError(f"{key}: the record has {written!r}, but the rules give {due!r}")
 
 
-def _dealt(engine: Engine, deal: Deal, first_hand: bool) -> dict[str, Any]:
+def _dealt(engine: Engine, deal: DealLine, first_hand: bool) -> dict[str, Any]:
     """The position that the engine has just dealt, with the record's cards in place of its own."""
     own, rules = engine.position(), engine.rules
     if not first_hand:
@@ -122,14 +132,14 @@ def _dealt(engine: Engine, deal: Deal, first_hand: bool) -> dict[str, Any]:
     }
 
 
-def _drawn(turn: Turn) -> list[int]:
+def _drawn(turn: TurnLine) -> list[int]:
     cards = parse_cards(f"{turn.draw or ''} {turn.sevens}")
     if len(cards) > MAX_DRAWS:
         raise RecordError(f"sevens: no turn draws {len(cards)} cards")
     return cards
 
 
-def _actions(engine: Engine, turn: Turn) -> list[int]:
+def _actions(engine: Engine, turn: TurnLine) -> list[int]:
     """A record that starts from a position may find part of its first throw made."""
     view, throw = engine.view(), parse_cards(turn.throw)
     made = view.throw_order[0, : view.throw_size[0]].tolist()
@@ -142,7 +152,7 @@ def _actions(engine: Engine, turn: Turn) -> list[int]:
     return throw[len(made) :] + endings + [CALL] * turn.call
 
 
-def _play(engine: Engine, turn: Turn, whole: bool) -> StepResult | None:
+def _play(engine: Engine, turn: TurnLine, whole: bool) -> StepResult | None:
     """Play a turn, or the start of one, and return its last step."""
     _require("seat", turn.seat, int(engine.to_move[0]))
     step, drawn = None, []

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from rich.cells import cell_len, set_cell_size
 
 from yaniv_env.errors import printable
-from yaniv_env.record.events import Event
+from yaniv_env.readable.wording import card_count, deeds, third_person
+from yaniv_env.record.events import DealEvent, EndEvent, Event, ResultEvent, TurnEvent
 from yaniv_env.rules import Rules
-from yaniv_env.rules.text import describe
+from yaniv_env.rules.text import title
 
 
 def tell(
@@ -18,26 +19,29 @@ def tell(
     if len(set(names)) < len(names):
         names = [f"{name} (seat {seat})" for seat, name in enumerate(names)]
     sight = "open-handed" if viewer is None else f"as {names[viewer]} saw it"
-    yield f"{describe(rules).splitlines()[0]}, {sight}"
-    tellers = {"deal": _deal, "turn": _turn, "result": _result, "end": _end}
+    yield f"{title(rules)}, {sight}"
     for event in events:
-        yield from tellers[event["event"]](event, names)
-
-
-def _cards(count: int) -> str:
-    return "a card" if count == 1 else f"{count or 'no'} cards"
+        match event["event"]:
+            case "deal":
+                yield from _deal(event, names)
+            case "turn":
+                yield from _turn(event, names)
+            case "result":
+                yield from _result(event, names)
+            case "end":
+                yield from _end(event, names)
 
 
 def _name(seat: int, names: list[str]) -> str:
     return set_cell_size(names[seat], max(map(cell_len, names)))
 
 
-def _deal(event: Event, names: list[str]) -> Iterator[str]:
+def _deal(event: DealEvent, names: list[str]) -> Iterator[str]:
     later = f", from turn {event['turn'] + 1}" if event["turn"] else ""
     yield ""
     yield f"Hand {event['hand_number'] + 1}, dealt by {names[event['dealer']]}{later}"
     for seat, (hand, count) in enumerate(zip(event["hands"], event["cards"], strict=True)):
-        cards = "out" if count is None else hand or _cards(count)
+        cards = "out" if count is None else hand or card_count(count)
         yield f"     {_name(seat, names)}  score {event['scores'][seat]:3}  {cards}"
     facts = [f"On offer: {event['offer'] or 'nothing'}."]
     if event["wild_rank"]:
@@ -47,23 +51,20 @@ def _deal(event: Event, names: list[str]) -> Iterator[str]:
     yield f"     {' '.join(facts)}"
 
 
-def _turn(event: Event, names: list[str]) -> Iterator[str]:
-    deeds = [f"throws {event['throw']}"] if event["throw"] else []
-    if event["ending"] == "pass":
-        deeds.append("passes")
-    elif event["ending"]:
-        deeds.append(f"{event['ending']}s {event['card'] or 'a card'}")
-    if event["call"]:
-        deeds.append("calls")
-    holds = f"{event['hand']} = {event['total']}" if event["hand"] else _cards(event["cards"])
-    yield f"{event['turn'] + 1:3}  {_name(event['seat'], names)}  {', '.join(deeds):36}  [{holds}]"
+def _turn(event: TurnEvent, names: list[str]) -> Iterator[str]:
+    phrases = deeds(event["throw"], event["ending"], event["card"], "a card", "pass")
+    done = ", ".join(map(third_person, phrases + ["call"] * event["call"]))
+    hand = event["hand"]
+    holds = f"{hand} = {event['total']}" if hand else card_count(event["cards"])
+    yield f"{event['turn'] + 1:3}  {_name(event['seat'], names)}  {done:36}  [{holds}]"
     for draw in event["sevens"]:
-        yield f"       sevens: {names[draw['seat']]} draws {draw['cards'] or _cards(draw['count'])}"
-    for hand in event["spied"]:
-        yield f"       spy: {names[hand['seat']]} holds {hand['cards']}"
+        cards = draw["cards"] or card_count(draw["count"])
+        yield f"       sevens: {names[draw['seat']]} draws {cards}"
+    for seen in event["spied"]:
+        yield f"       spy: {names[seen['seat']]} holds {seen['cards']}"
 
 
-def _result(event: Event, names: list[str]) -> Iterator[str]:
+def _result(event: ResultEvent, names: list[str]) -> Iterator[str]:
     ending = {"call": "The call stands", "asaf": "Asaf", "stall": "The hand stalls"}
     yield f"     {ending[event['result']]}: {names[event['winner']]} wins the hand."
     for seat, hand in enumerate(event["hands"]):
@@ -73,7 +74,7 @@ def _result(event: Event, names: list[str]) -> Iterator[str]:
             yield f"     {_name(seat, names)}  {cards:36}  +{points:<3} score {score:3}"
 
 
-def _end(event: Event, names: list[str]) -> Iterator[str]:
+def _end(event: EndEvent, names: list[str]) -> Iterator[str]:
     yield ""
     if not event["finished"]:
         yield "The game was saved unfinished."

@@ -24,31 +24,37 @@ def describe(rules: Rules) -> str:
         "The match": _match,
     }
     paragraphs = [f"{topic}. {' '.join(say(rules))}" for topic, say in topics.items()]
-    return "\n\n".join([_title(rules), *paragraphs])
+    return "\n\n".join([title(rules), *paragraphs])
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + "s" * (number != 1)
 
 
-def _title(rules: Rules) -> str:
+def title(rules: Rules) -> str:
+    """The game and its table size, with what differs from the preset."""
     changes = [
         f"{field}={'none' if value is None else json.dumps(value)}"
         for field, value in rules.differences(Rules.preset(rules.name)).items()
         if field != "players"
     ]
-    title = f"{rules.name} for {rules.players} players"
-    return f"{title}, with {', '.join(changes)}" if changes else title
+    game = f"{rules.name} for {rules.players} players"
+    return f"{game}, with {', '.join(changes)}" if changes else game
+
+
+def card_values(rules: Rules) -> str:
+    """What the cards without a number count."""
+    joker = f", a joker {rules.joker_value}" if rules.jokers else ""
+    return (
+        f"An ace counts {rules.ace_value}, a jack {rules.jack_value}, a queen {rules.queen_value}, "
+        f"a king {rules.king_value}{joker}"
+    )
 
 
 def _cards(rules: Rules) -> Iterator[str]:
     jokers = _count(rules.jokers * rules.deck_count, "joker") if rules.jokers else "no jokers"
     yield f"The pack is {_count(rules.deck_count, 'deck')} with {jokers}: {rules.pack_size} cards."
-    joker = f", a joker {rules.joker_value}" if rules.jokers else ""
-    yield (
-        f"An ace counts {rules.ace_value}, a jack {rules.jack_value}, a queen {rules.queen_value}, "
-        f"a king {rules.king_value}{joker}, and any other card its number."
-    )
+    yield f"{card_values(rules)}, and any other card its number."
 
 
 def _deal(rules: Rules) -> Iterator[str]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from yaniv_env.actions import CALL
-from yaniv_env.errors import AgentError, YanivError, whole_number
+from yaniv_env.errors import AgentError, reported_as, whole_number
 from yaniv_env.rules import Rules
 from yaniv_env.specs.protocol import Actions, Agent, Masks
 from yaniv_env.view import View
@@ -14,10 +14,8 @@ class Threshold:
 
     def __init__(self, agent: Agent, rules: Rules, threshold: object) -> None:
         self.agent = agent
-        try:
+        with reported_as(AgentError):
             self.threshold = whole_number("threshold", threshold, 0)
-        except YanivError as error:
-            raise AgentError(str(error)) from None
         if rules.highest_call is not None:
             highest = max(rules.highest_call, rules.opening_call_limit or 0, 0)
             if self.threshold > highest:

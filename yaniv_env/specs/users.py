@@ -1,21 +1,20 @@
 """Users' own agents: a plain function made batched, and any ``act`` held to the rules."""
 
 import hashlib
-import traceback
 from collections import OrderedDict
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from yaniv_env.actions import ACTIONS, CALL, PASS, action_name
 from yaniv_env.engine.arguments import check_actions
-from yaniv_env.errors import AgentError, IllegalActionError, printable
+from yaniv_env.errors import IllegalActionError
 from yaniv_env.layout import SEAT_FIELDS, TABLE_FIELDS
 from yaniv_env.readable import SeatView
 from yaniv_env.readable.legality import Legality
 from yaniv_env.rules import MAX_THROW, Rules
+from yaniv_env.specs.blame import MisplayError, deed_of, failing_row
 from yaniv_env.specs.protocol import Actions, Agent, Masks
 from yaniv_env.view import View
 
@@ -61,7 +60,7 @@ class FunctionAgent:
         try:
             answer = self.function(seat)
         except (Exception, SystemExit) as error:
-            raise _blame(self.name, f"raised {_describe(error)}", seat) from error
+            raise _blame(self.name, deed_of(error), seat) from error
         try:
             actions = seat.actions(answer)
         except IllegalActionError as error:
@@ -100,8 +99,8 @@ class CheckedAgent:
         try:
             answer = self.agent.act(view, mask.copy())
         except (Exception, SystemExit) as error:
-            seat = SeatView(view, mask, self._failing_row(view, mask))
-            raise _blame(self.name, f"raised {_describe(error)}", seat) from error
+            seat = SeatView(view, mask, failing_row(self.agent, view, mask)[0])
+            raise _blame(self.name, deed_of(error), seat) from error
         try:
             actions = check_actions(answer, len(view))
         except IllegalActionError as error:
@@ -113,37 +112,12 @@ class CheckedAgent:
                 raise self._illegal(view, mask, row, int(actions[row]))
         return actions
 
-    def _illegal(self, view: View, mask: Masks, row: int, action: int) -> AgentError:
+    def _illegal(self, view: View, mask: Masks, row: int, action: int) -> MisplayError:
         legality = Legality(view, row, mask[row])
         words = f" ({action_name(action)})" if 0 <= action < ACTIONS else ""
         cause = f"action {action}{words}: {legality.objection([*legality.begun, action])}"
         return _blame(self.name, f"made an illegal move: {cause}", SeatView(view, mask, row))
 
-    def _failing_row(self, view: View, mask: Masks) -> int:
-        """Halve the batch down to a row that fails; the first, if none does so alone."""
-        rows = np.arange(len(view))
-        while len(rows) > 1:
-            halves = np.array_split(rows, 2)
-            rows = next((half for half in halves if self._fails(view[half], mask[half])), rows[:1])
-        return int(rows[0])
 
-    def _fails(self, view: View, mask: Masks) -> bool:
-        try:
-            self.agent.act(view, mask)
-        except (Exception, SystemExit):
-            return True
-        return False
-
-
-def _blame(name: str, what: str, seat: SeatView) -> AgentError:
-    return AgentError(printable(f"agent {name!r} {what}. It saw: {seat}"))
-
-
-def _describe(error: BaseException) -> str:
-    """An exception in one line, with the last place in the user's code that it passed."""
-    frames = traceback.extract_tb(error.__traceback__)
-    ours = Path(__file__).parents[1]
-    theirs = [frame for frame in frames if not Path(frame.filename).is_relative_to(ours)]
-    frame = (theirs or frames)[-1]
-    text = " ".join(str(error).split())[:300]
-    return f"{type(error).__name__}: {text} ({Path(frame.filename).name}, line {frame.lineno})"
+def _blame(name: str, deed: str, seat: SeatView) -> MisplayError:
+    return MisplayError(name, deed, f". It saw: {seat}")

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.io.formats import Format
+from yaniv_env.readable.wording import percent
 from yaniv_env.rules import Rules
 
 FORMAT = Format("yaniv-advice")
@@ -110,7 +111,7 @@ class Advice:
             verdict += f" About as good: {'; '.join(close)}."
         if self.asaf_risk is None:
             return f"{verdict} You may not call."
-        return f"{verdict} Asaf risk if you call: {_percent(self.asaf_risk)}."
+        return f"{verdict} Asaf risk if you call: {percent(self.asaf_risk)}."
 
     def _rows(self, top: int) -> list[str]:
         shown = [
@@ -127,10 +128,6 @@ class Advice:
         if left := len(self.turns) - len(shown):
             rows.append(f"{'':>3}  and {left} more")
         return rows
-
-
-def _percent(chance: float) -> str:
-    return "under 1%" if 0 < chance < 0.01 else "over 99%" if 0.99 < chance < 1 else f"{chance:.0%}"
 
 
 def _wrap(text: str, indent: str = "") -> list[str]:

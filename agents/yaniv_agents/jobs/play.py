@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from yaniv_agents.jobs.blame import act, illegal_move
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.engine.state import OUTCOME, Records
 from yaniv_env.errors import IllegalActionError
 from yaniv_env.rules import Rules
+from yaniv_env.specs.blame import act, illegal_move
 from yaniv_env.specs.protocol import Actions, Agent
 
 Indices = NDArray[np.int64]

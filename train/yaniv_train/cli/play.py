@@ -46,10 +46,8 @@ def command(
     """
     from yaniv_env.engine.batch import Engine
     from yaniv_env.record import GameRecord, Recorder
-    from yaniv_train.cli.game.match import Match
-    from yaniv_train.cli.game.saving import SaveFile
-    from yaniv_train.cli.game.seating import reseat_players, seat_players
-    from yaniv_train.cli.game.session import Session
+    from yaniv_train.cli.game.match import Match, reseat_players, seat_players
+    from yaniv_train.cli.game.session import SaveFile, Session
     from yaniv_train.cli.game.terminal import Leaving, Terminal
 
     terminal = Terminal(options.console())

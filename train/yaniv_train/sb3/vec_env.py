@@ -15,8 +15,8 @@ from stable_baselines3.common.vec_env.base_vec_env import (
 
 from yaniv_env.actions import ACTIONS
 from yaniv_env.envs.conventions import RENDER_METADATA, observation_box
-from yaniv_env.envs.fanout import METHODS, Fanout
 from yaniv_env.envs.learner import LearnerTables, News
+from yaniv_env.envs.vector import METHODS, VectorMethods
 from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.rules import RulesLike
 
@@ -24,7 +24,7 @@ MARGIN_SPREAD = 15
 """About the standard deviation of a hand's margin, in points."""
 
 
-class YanivVecEnv(Fanout, VecEnv):
+class YanivVecEnv(VectorMethods, VecEnv):
     """It plays as ``DummyVecEnv`` over ``Yaniv-v0`` does, with each opponent's turns batched.
 
     Wrap it in ``VecMonitor`` for episode statistics.

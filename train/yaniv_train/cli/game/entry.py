@@ -15,7 +15,7 @@ from yaniv_env.cards import RANKS, card_name, parse_card, parse_rank, rank_name
 from yaniv_env.errors import IllegalActionError, brief
 from yaniv_env.readable import SeatView
 from yaniv_env.readable.seat_view import Cards
-from yaniv_train.cli.game.wording import listed, typed
+from yaniv_env.readable.wording import listed, typed
 
 _SUITS = str.maketrans("♣♦♥♠♧♢♡♤", "cdhs" * 2, "\ufe0e\ufe0f\ufeff\u200b")
 _FILLER = re.compile(r"\b(?:throw|discard|play|and|then|the|from|up)\b|[,;/+!.-]")

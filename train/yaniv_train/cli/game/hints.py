@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 from yaniv_agents.saved import champion
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE, throw
 from yaniv_env.cards import card_name
+from yaniv_env.readable.wording import deeds, faces, listed, percent
 from yaniv_train.cli.game.match import Match
-from yaniv_train.cli.game.wording import faces
 
 if TYPE_CHECKING:
     from yaniv_agents.network.agent import NetworkAgent
 
 
-class Adviser:
+class Hints:
     """Loads the champion at the first hint, so that a game without hints needs no torch."""
 
     def __init__(self, match: Match) -> None:
@@ -30,26 +30,21 @@ class Adviser:
         *cards, ending = match.rehearse(self._champion)
         best = (*seat.begun, *map(card_name, cards))
         if best:
-            yield f"The champion would throw {faces(best)} and {_ending(ending)}."
+            yield f"The champion would {_in_words(best, ending)}."
         else:
             yield f"The champion would {'call' if ending == CALL else 'pass'}."
         if chosen and tuple(chosen) != best:
             rest = [throw(card) for card in chosen[len(seat.begun) :]]
             ending = match.rehearse(self._champion, rest)[-1]
-            yield f"After your {faces(chosen)} it would {_ending(ending)}."
+            yield f"After your {faces(chosen)} it would {_in_words((), ending)}."
         if not seat.last_round:
-            risk = _percent(float(self._champion.asaf_risk(match.view())[0]))
+            risk = percent(float(self._champion.asaf_risk(match.view())[0]))
             when = "if you call now" if seat.can_call else "if you could call now"
             yield f"It puts the risk of Asaf at {risk}, {when}."
 
 
-def _ending(action: int) -> str:
-    words = {DRAW: "draw from the stock", PASS: "skip the draw"}
-    return words.get(action) or f"take {faces(card_name(action - TAKE))}"
-
-
-def _percent(chance: float) -> str:
-    """Only a certainty is shown as one."""
-    if 0 < chance < 0.01:
-        return "under 1%"
-    return "over 99%" if 0.99 < chance < 1 else f"{chance:.0%}"
+def _in_words(cards: Sequence[str], action: int) -> str:
+    """A throw, and the ``action`` that ends it."""
+    ending = {DRAW: "draw", PASS: "pass"}.get(action, "take")
+    card = card_name(action - TAKE) if ending == "take" else None
+    return faces(listed(deeds(" ".join(cards), ending, card)))

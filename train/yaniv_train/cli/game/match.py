@@ -1,4 +1,4 @@
-"""The game under way. It hands out only what the person's seat may know."""
+"""The game under way, and who sits where. It hands out only what the person's seat may know."""
 
 from collections import deque
 from collections.abc import Iterable, Sequence
@@ -7,16 +7,23 @@ from dataclasses import replace
 import numpy as np
 
 from yaniv_env.actions import TAKE
-from yaniv_env.errors import AgentError
+from yaniv_env.errors import AgentError, RecordError, brief
+from yaniv_env.io.files import PathLike
 from yaniv_env.readable import SeatView
 from yaniv_env.readable.legality import Legality
 from yaniv_env.record import GameRecord, Recorder
 from yaniv_env.record.events import Event, witness
 from yaniv_env.record.lines import Line, header_of
 from yaniv_env.record.replay import Replay
+from yaniv_env.seeds import derive_seed
+from yaniv_env.specs import make_agent
+from yaniv_env.specs.blame import MisplayError
 from yaniv_env.specs.protocol import Agent, Masks
+from yaniv_env.specs.text import names_code
 from yaniv_env.view import View
-from yaniv_train.cli.game.seating import HUMAN, seat_agents
+
+HUMAN = "human"
+"""A record names the person's seat so, and the others by their specs."""
 
 
 class Match:
@@ -30,7 +37,11 @@ class Match:
         self.rules = self._engine.rules
         self.players, self.seat = list(players), players.index(HUMAN)
         self._header = header_of(self.rules, self._engine.episode, self.players)
-        self._agents = seat_agents(players, self.rules, seed)
+        self._agents = {
+            seat: make_agent(spec, self.rules, derive_seed(seed, f"play/{seat}"))
+            for seat, spec in enumerate(players)
+            if spec != HUMAN
+        }
         self.record = self._snapshot()
         self._told = 0
         self._untold: deque[Line] = deque()
@@ -80,9 +91,9 @@ class Match:
                 action = agent.act(engine.view(), engine.action_mask())[0]
                 if self._recorder.step(action).turn_over[0]:
                     break
-        except AgentError as error:
-            # The rest of the message is the agent's hand.
-            raise AgentError(str(error).partition(". It saw:")[0]) from error
+        except MisplayError as error:
+            # Its table would show the person the agent's hand.
+            raise MisplayError(error.name, error.deed) from error
         self.record = self._snapshot()
 
     def rehearse(self, agent: Agent, throw: Sequence[int] = ()) -> list[int]:
@@ -104,3 +115,42 @@ class Match:
 
     def _snapshot(self) -> GameRecord:
         return replace(self._recorder.record(), header=self._header)
+
+
+def seat_players(opponents: Sequence[str], players: int, seat: int = 0) -> list[str]:
+    """A name for each seat, with the person at ``seat``. One opponent fills all the others."""
+    if len(opponents) not in (1, players - 1):
+        raise AgentError(
+            f"{len(opponents)} opponents do not fit a table of {players}: "
+            "name one for each other seat, or one for them all"
+        )
+    if HUMAN in opponents:
+        raise AgentError(f"only one person can play: name an agent in place of {HUMAN!r}")
+    others = list(opponents) * ((players - 1) // len(opponents))
+    return [*others[:seat], HUMAN, *others[seat:]]
+
+
+def reseat_players(record: GameRecord, opponents: Sequence[str], source: PathLike) -> list[str]:
+    """The players of a saved game: ``opponents`` if any are given, and otherwise its own."""
+    players = record.players
+    if record.finished:
+        raise RecordError(f"the game in {source} is over: see it with `yaniv replay`")
+    if players.count(HUMAN) != 1:
+        raise RecordError(
+            f"{source} has no single seat for you: name one of its players {HUMAN!r}, "
+            "as `yaniv play` does"
+        )
+    if opponents:
+        return seat_players(opponents, len(players), players.index(HUMAN))
+    for spec in players:
+        if names_code(spec):
+            raise AgentError(
+                f"{source} names the agent {brief(spec)}, and a file never runs code: "
+                "name the opponents again, as in `yaniv play AGENT --resume FILE`"
+            )
+    return players
+
+
+def opponents_to_repeat(players: Sequence[str]) -> list[str]:
+    """The arguments that resuming needs: none, unless an opponent is code."""
+    return [spec for spec in players if spec != HUMAN] if any(map(names_code, players)) else []

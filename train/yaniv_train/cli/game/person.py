@@ -8,13 +8,13 @@ from yaniv_env.actions import CALL, PASS
 from yaniv_env.errors import IllegalActionError, YanivError, printable
 from yaniv_env.readable import SeatView, Turn
 from yaniv_env.readable.seat_view import Cards
+from yaniv_env.readable.wording import Names, faces, in_order, listed, typed
 from yaniv_env.rules.text import describe
-from yaniv_train.cli.game.board import show_board
 from yaniv_train.cli.game.entry import read_draw, read_throw, split_line
-from yaniv_train.cli.game.hints import Adviser
+from yaniv_train.cli.game.hints import Hints
 from yaniv_train.cli.game.match import Match
+from yaniv_train.cli.game.screen import show_board
 from yaniv_train.cli.game.terminal import Leaving, Terminal
-from yaniv_train.cli.game.wording import Names, faces, in_order, listed, typed
 
 _HELP = (
     ("7h 7s", "throw these cards, in this order; the draw is asked next"),
@@ -43,7 +43,7 @@ class Person:
 
     def __init__(self, terminal: Terminal, match: Match, names: Names) -> None:
         self._terminal, self._match, self._names = terminal, match, names
-        self._adviser = Adviser(match)
+        self._hints = Hints(match)
         self._throw: Cards = ()
         self._always: dict[str, Callable[[], None]] = {
             "help": self._help,
@@ -158,7 +158,7 @@ class Person:
         raise Leaving
 
     def _hint(self) -> None:
-        for sentence in self._adviser.hint(self._throw):
+        for sentence in self._hints.hint(self._throw):
             self._terminal.say(sentence)
 
     def _moves(self) -> None:

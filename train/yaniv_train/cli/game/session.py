@@ -1,19 +1,42 @@
-"""One sitting: from the first screen to the end of the match, or until the person leaves."""
+"""One sitting, from the first screen until the person leaves, and the file that keeps it."""
 
 import contextlib
+import itertools
 import shlex
+from pathlib import Path
 
-from yaniv_env.errors import printable
-from yaniv_env.io.files import FileError
+from yaniv_env.errors import RecordError, printable
+from yaniv_env.io.files import FileError, check_writable
+from yaniv_env.readable.wording import Names, listed
+from yaniv_env.record import GameRecord
 from yaniv_env.rules import Rules
-from yaniv_env.rules.text import describe
-from yaniv_train.cli.game.match import Match
-from yaniv_train.cli.game.narration import Narrator
+from yaniv_env.rules.text import card_values, title
+from yaniv_train.cli.game.match import Match, opponents_to_repeat
 from yaniv_train.cli.game.person import Person
-from yaniv_train.cli.game.saving import SaveFile
-from yaniv_train.cli.game.seating import opponents_to_repeat
+from yaniv_train.cli.game.screen import Narrator
 from yaniv_train.cli.game.terminal import Terminal, leaving_on_signals
-from yaniv_train.cli.game.wording import Names, listed
+
+
+class SaveFile:
+    """Saves one game again and again, and never over another.
+
+    Without a ``path`` it is the first free one of ``game.jsonl``, ``game-2.jsonl`` and so on.
+    """
+
+    def __init__(self, path: Path | None, overwrite: bool) -> None:
+        self.path = check_writable(path or _free(Path("game.jsonl")), overwrite)
+        self._expected = _stamp(self.path)
+        self._saved: GameRecord | None = None
+
+    def save(self, record: GameRecord) -> None:
+        """Write ``record``; beside the file, if something else has written to that meanwhile."""
+        found = _stamp(self.path)
+        if found is not None and record is self._saved and found == self._expected:
+            return
+        if found not in (None, self._expected) and not _holds(self.path, record):
+            self.path = _free(self.path)
+        record.save(self.path, overwrite=True)
+        self._saved, self._expected = record, _stamp(self.path)
 
 
 class Session:
@@ -41,7 +64,7 @@ class Session:
     def _welcome(self) -> None:
         match, say = self._match, self._terminal.say
         others = [self._names[seat] for seat in range(len(match.players)) if seat != match.seat]
-        say(f"{describe(match.rules).splitlines()[0]}: you against {listed(others)}.", "bold")
+        say(f"{title(match.rules)}: you against {listed(others)}.", "bold")
         say(_in_brief(match.rules))
         say("Type 7h for the seven of hearts. You can also type help, rules, hint or quit.")
 
@@ -88,12 +111,28 @@ class Session:
 def _in_brief(rules: Rules) -> str:
     """Enough to start on, for someone who has never played this game."""
     throws = ["a card", "a set of one rank", *["a run of one suit"] * rules.runs]
-    values = (
-        f"An ace counts {rules.ace_value}, a jack {rules.jack_value}, a queen {rules.queen_value}"
-        f", a king {rules.king_value}{f', a joker {rules.joker_value}' * bool(rules.jokers)}"
-    )
     limit = f"{'' if rules.out_at_limit else 'over '}{rules.score_limit}"
     return (
         f"Throw {listed(throws, 'or')}, then draw one card. Call when you think that your total "
-        f"is the lowest. {values}. Points are bad: at {limit} you are out."
+        f"is the lowest. {card_values(rules)}. Points are bad: at {limit} you are out."
     )
+
+
+def _free(path: Path) -> Path:
+    others = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(each for each in itertools.chain([path], others) if not each.exists())
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    if not path.exists():
+        return None
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _holds(path: Path, record: GameRecord) -> bool:
+    """True after a save that was interrupted just as it had finished."""
+    try:
+        return GameRecord.load(path) == record
+    except RecordError:
+        return False

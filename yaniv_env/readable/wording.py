@@ -1,4 +1,4 @@
-"""Cards and players, as the screen names them.
+"""The words for cards, players and what they do, wherever a game is told.
 
 >>> faces("Th Jo"), in_order("Kd Jo Ac 7s")
 ('10♥ Joker', 'A♣ 7♠ K♦ Joker')
@@ -44,8 +44,33 @@ def listed(items: Iterable[str], word: str = "and") -> str:
 
 
 def card_count(count: int) -> str:
-    """``a card``, ``2 cards``."""
-    return "a card" if count == 1 else f"{count} cards"
+    """``no cards``, ``a card``, ``2 cards``."""
+    return "a card" if count == 1 else f"{count or 'no'} cards"
+
+
+def percent(chance: float) -> str:
+    """Only a certainty is shown as one."""
+    return "under 1%" if 0 < chance < 0.01 else "over 99%" if 0.99 < chance < 1 else f"{chance:.0%}"
+
+
+def deeds(
+    throw: str,
+    ending: str | None,
+    card: str | None,
+    stock: str = "from the stock",
+    passing: str = "skip the draw",
+) -> list[str]:
+    """A turn as phrases that start with a verb. ``card`` is None for a draw that was not seen."""
+    phrases = [f"throw {throw}"] if throw else []
+    if ending:
+        phrases.append(passing if ending == "pass" else f"{ending} {card or stock}")
+    return phrases
+
+
+def third_person(phrase: str) -> str:
+    """``throws 7h``, from ``throw 7h``."""
+    verb, space, rest = phrase.partition(" ")
+    return {"are": "is", "have": "has", "pass": "passes"}.get(verb, f"{verb}s") + space + rest
 
 
 def ordinal(place: int) -> str:
@@ -67,16 +92,9 @@ class Names:
     def __getitem__(self, seat: int) -> str:
         return self._names[seat]
 
-    def verb(self, seat: int, phrase: str) -> str:
-        """``phrase``, which starts with a verb, as said of ``seat``."""
-        if seat == self.me:
-            return phrase
-        verb, space, rest = phrase.partition(" ")
-        return {"are": "is", "have": "has", "pass": "passes"}.get(verb, f"{verb}s") + space + rest
-
     def does(self, seat: int, *phrases: str) -> str:
         """``You throw and draw``, or ``greedy throws and draws``."""
-        return f"{self[seat]} {listed(self.verb(seat, phrase) for phrase in phrases)}"
+        return f"{self[seat]} {listed(phrases if seat == self.me else map(third_person, phrases))}"
 
     def whose(self, seat: int) -> str:
         """``your``, or ``greedy's``."""

@@ -1,11 +1,15 @@
-"""Telling the person what has happened, from the events that their seat witnessed."""
+"""What the person is shown: the events that their seat witnessed, and the table on their move."""
 
 from collections.abc import Iterator
 
-from yaniv_env.record.events import Event
+from yaniv_env.cards import RANKS, format_cards
+from yaniv_env.readable import SeatView
+from yaniv_env.readable.wording import Names, card_count, deeds, faces, in_order, listed, ordinal
+from yaniv_env.record.events import DealEvent, EndEvent, Event, ResultEvent, TurnEvent
+from yaniv_env.render.scene import Player, scene_of
 from yaniv_env.rules import Rules
+from yaniv_env.view import View
 from yaniv_train.cli.game.terminal import Terminal
-from yaniv_train.cli.game.wording import Names, card_count, faces, in_order, listed, ordinal
 
 
 class Narrator:
@@ -13,13 +17,10 @@ class Narrator:
 
     def __init__(self, terminal: Terminal, rules: Rules, names: Names) -> None:
         self._terminal, self._rules, self._names = terminal, rules, names
-        self._dealt: Event = {}
-        self._scores: list[int] = []
-
-    @property
-    def playing(self) -> bool:
+        self.playing = True
         """The person was dealt into the latest hand."""
-        return self._dealt["cards"][self._names.me] is not None
+        self._hand = 0
+        self._scores: list[int] = []
 
     def tell(self, event: Event) -> None:
         """Show one event. A deal comes first."""
@@ -35,31 +36,26 @@ class Narrator:
                 self._summary(event)
             case "end":
                 self._end(event)
-        self._scores = event.get("scores", self._scores)
+        if event["event"] == "deal" or event["event"] == "result":
+            self._scores = event["scores"]
 
-    def _deal(self, event: Event) -> None:
-        was_playing = not self._dealt or self.playing
-        self._dealt = event
+    def _deal(self, event: DealEvent) -> None:
+        was_playing, self.playing = self.playing, event["cards"][self._names.me] is not None
+        self._hand = event["hand_number"] + 1
         if self.playing:
-            self._terminal.heading(f"Hand {event['hand_number'] + 1}")
-            deeds = ["deal"]
+            self._terminal.heading(f"Hand {self._hand}")
+            phrases = ["deal"]
             if event["offer"] and not event["turn"]:
-                deeds.append(f"turn up {faces(event['offer'])}")
-            self._terminal.say(f"{self._names.does(event['dealer'], *deeds)}.")
+                phrases.append(f"turn up {faces(event['offer'])}")
+            self._terminal.say(f"{self._names.does(event['dealer'], *phrases)}.")
         elif was_playing:
             self._terminal.heading("The others play on")
 
-    def _turn(self, event: Event) -> Iterator[str]:
+    def _turn(self, event: TurnEvent) -> Iterator[str]:
         names, seat = self._names, event["seat"]
-        deeds = [f"throw {faces(event['throw'])}"] if event["throw"] else []
-        if event["ending"] == "take":
-            deeds.append(f"take {faces(event['card'])}")
-        elif event["ending"] == "draw":
-            deeds.append(f"draw {faces(event['card'] or 'from the stock')}")
-        elif event["ending"] == "pass" and deeds:
-            deeds.append("skip the draw")
-        if deeds:
-            yield f"{names.does(seat, *deeds)}."
+        if event["throw"] or event["ending"] in ("draw", "take"):
+            phrases = deeds(event["throw"], event["ending"], event["card"])
+            yield f"{names.does(seat, *map(faces, phrases))}."
         for draw in event["sevens"]:
             cards = in_order(draw["cards"]) if draw["cards"] else card_count(draw["count"])
             yield f"  Sevens: {names.does(draw['seat'], f'draw {cards}')}."
@@ -69,7 +65,7 @@ class Narrator:
             last_round = " Everyone else has one last turn." * self._rules.last_round
             yield f"{names.does(seat, 'call')}!{last_round}"
 
-    def _showdown(self, event: Event) -> None:
+    def _showdown(self, event: ResultEvent) -> None:
         rows: list[tuple[str, ...]] = [("", "cards", "total", "points", "score")]
         for offset in range(self._rules.players):
             seat = self._rules.seat_at(self._names.me, offset)
@@ -82,10 +78,10 @@ class Narrator:
         for sentence in (*self._verdict(event), *self._milestones(event)):
             self._terminal.say(sentence)
 
-    def _verdict(self, event: Event) -> Iterator[str]:
+    def _verdict(self, event: ResultEvent) -> Iterator[str]:
         names, rules = self._names, self._rules
         caller, winner, totals = event["caller"], event["winner"], event["totals"]
-        if event["result"] == "stall":
+        if event["result"] == "stall" or caller is None:
             yield f"Nobody called in {rules.max_turns} turns each, so all score their own hands."
             return
         if event["result"] == "call":
@@ -107,7 +103,7 @@ class Narrator:
         rest = len(totals) - totals.count(None) > 2 and rules.asaf_others == "zero"
         yield f"{names.does(winner, 'win the hand', scores)}{', as do the rest' * rest}."
 
-    def _milestones(self, event: Event) -> Iterator[str]:
+    def _milestones(self, event: ResultEvent) -> Iterator[str]:
         """Exact totals, and who has passed the limit."""
         rules = self._rules
         for seat, score in enumerate(event["scores"]):
@@ -120,13 +116,13 @@ class Narrator:
                 ends = ", and that ends the match" * rules.first_out_ends_match
                 yield f"{out} (the most allowed is {rules.highest_score}){ends}."
 
-    def _summary(self, event: Event) -> None:
+    def _summary(self, event: ResultEvent) -> None:
         names, winner = self._names, event["winner"]
         how = {"call": "calls and wins", "asaf": "wins by Asaf", "stall": "wins a stalled hand"}
-        opening = f"Hand {self._dealt['hand_number'] + 1}: {names[winner]} {how[event['result']]}."
+        opening = f"Hand {self._hand}: {names[winner]} {how[event['result']]}."
         self._terminal.say(" ".join([opening, *self._milestones(event)]))
 
-    def _end(self, event: Event) -> None:
+    def _end(self, event: EndEvent) -> None:
         names, places = self._names, event["places"]
         seats = sorted(range(len(places)), key=places.__getitem__)
         self._terminal.heading("The match is over")
@@ -138,3 +134,52 @@ class Narrator:
             self._terminal.say(f"{listed(names[s] for s in first)} share first place.", "bold")
         else:
             self._terminal.say(f"{names.does(first[0], 'win the match')}!", "bold")
+
+
+def show_board(terminal: Terminal, view: View, seat: SeatView, names: Names) -> None:
+    """The scoreboard with the card counts, in playing order, then the offer and the hand."""
+    players = scene_of(view, None).players
+    order = [seat.seat, *(other.seat for other in seat.opponents)]
+    order += [player.seat for player in players if not player.active]
+    rows = [_row(players[number], names) for number in order]
+    header = ("", "score", "cards", "seen" if any(row[-1] for row in rows) else "")
+    terminal.say()
+    terminal.columns([header, *rows], "<>>*", header=True)
+    terminal.say()
+    facts = [("Stock", f"{seat.stock_size} cards" if seat.stock_size else "empty")]
+    wild = [RANKS[rank] for rank in range(len(RANKS)) if _wild(view, rank)]
+    facts += [("Wild", f"every {rank.replace('T', '10')} counts 0") for rank in wild]
+    facts.append(("You threw" if seat.end_call else "On offer", _offer(seat)))
+    if seat.begun:
+        facts.append(("Put down", faces(seat.begun)))
+    facts.append(("Your hand", f"{in_order(seat.hand)}   total {seat.total}{_calling(seat)}"))
+    terminal.columns(facts, "<*")
+    terminal.say()
+
+
+def _row(player: Player, names: Names) -> tuple[str, ...]:
+    count = str(len(player.shown) + player.hidden) if player.active else "out"
+    seen = "" if player.seat == names.me else faces(format_cards(player.shown))
+    called = "(has called)" if "called" in player.notes else ""
+    return names[player.seat], str(player.score), count, f"{seen} {called}".strip()
+
+
+def _wild(view: View, rank: int) -> bool:
+    return bool(view.rank_values[0, rank] != view.rules.rank_values[rank])
+
+
+def _offer(seat: SeatView) -> str:
+    cards = faces(seat.offer) or "nothing"
+    if seat.end_call or set(seat.takeable) == set(seat.offer):
+        return cards
+    takeable = [faces(card) for card in dict.fromkeys(seat.offer) if card in seat.takeable]
+    return f"{cards}   (you may take {listed(takeable or ['none'], 'or')})"
+
+
+def _calling(seat: SeatView) -> str:
+    if seat.last_round:
+        return "   (your last turn)"
+    if seat.can_call:
+        return "   (you may call)"
+    limit = seat.rules.highest_call
+    return f"   (call at {limit} or less)" if limit is not None and seat.total > limit else ""

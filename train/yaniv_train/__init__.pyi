@@ -1,0 +1,8 @@
+from .exploitation import Exploit as Exploit
+from .exploitation import exploit as exploit
+from .run.loop import Run as Run
+from .sb3.config import MaskableConfig as MaskableConfig
+from .sb3.trainer import train_maskable as train_maskable
+from .selfplay.config import TrainConfig as TrainConfig
+from .selfplay.trainer import resume as resume
+from .selfplay.trainer import train as train

@@ -1,0 +1,9 @@
+from . import yaniv_v0 as yaniv_v0
+from .engine.batch import Engine as Engine
+from .engine.result import StepResult as StepResult
+from .envs.opponents import Pool as Pool
+from .errors import IllegalActionError as IllegalActionError
+from .errors import YanivError as YanivError
+from .rules import Rules as Rules
+from .view import View as View
+from .yaniv_v0 import env as env
