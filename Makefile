@@ -26,6 +26,7 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/pytest --quiet tests/product/test_layout.py
 
 test: lint
 	YANIV_QUICK=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --nbmake tests notebooks

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import pkgutil
 import re
 import shlex
 import sys
@@ -67,6 +68,17 @@ def test_the_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             anchors = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
             assert not anchor or anchor in anchors, link
+
+
+@every_page
+def test_the_source_files_and_dotted_names_exist(page):
+    text = page.read_text(encoding="utf-8")
+    folders = ("yaniv_env", "agents", "train", "studies", "tests")
+    files = [path.as_posix() for folder in folders for path in (ROOT / folder).rglob("*.py")]
+    for name in set(re.findall(r"(?<![:\w/.])\w[\w/]*\.py\b", text)) - {"my_bots.py"}:
+        assert any(file.endswith(f"/{name}") for file in files), name
+    for name in re.findall(r"\byaniv_(?:env|agents|train)(?:\.\w+)+", text):
+        assert pkgutil.resolve_name(name) is not None
 
 
 @pytest.mark.parametrize("package", ["yaniv_env", "yaniv_agents", "yaniv_train", "yaniv_train.sb3"])
