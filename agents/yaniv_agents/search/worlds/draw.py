@@ -64,6 +64,11 @@ def shuffled_copies(engine: Engine, rows: Indices, count: int, seed: int) -> Eng
     return copies
 
 
+def skip_draws(engine: Engine, rows: Indices) -> None:
+    """Another name for ``engine.bury_top(rows)``."""
+    engine.bury_top(rows)
+
+
 @kernel
 def _reshuffle(book: Records, tables: Records, count: int, seed: int) -> None:
     for index in range(len(tables)):
