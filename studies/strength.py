@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from yaniv_agents import ArenaResult, arena
+from yaniv_agents.reports.tables import TextTable
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env import Rules
 from yaniv_env.rules.presets import PRESETS
@@ -15,10 +16,8 @@ THRESHOLDS = range(6)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Print Markdown, a row at a time."""
-    print(f"\n| {' | '.join(header)} |\n|{'---|' * len(header)}")
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
+    """Print Markdown."""
+    print(f"\n{TextTable(header, list(rows)).markdown()}", flush=True)
 
 
 def percent(rate: Estimate) -> str:

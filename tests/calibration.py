@@ -16,8 +16,8 @@ from yaniv_agents.evaluation.contest import Contest
 from yaniv_agents.evaluation.plan import Plan
 from yaniv_agents.evaluation.sums import PartPlayer
 from yaniv_agents.jobs.play import play
-from yaniv_agents.jobs.progress import progress_bar
 from yaniv_agents.jobs.roster import Roster
+from yaniv_agents.jobs.runner import progress_bar
 from yaniv_agents.jobs.workers import Workers
 from yaniv_agents.stats.intervals import Tally
 from yaniv_env import Rules

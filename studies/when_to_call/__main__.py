@@ -8,12 +8,10 @@ from pathlib import Path
 
 from studies.when_to_call.findings import work_out
 from studies.when_to_call.page import write_up
-from studies.when_to_call.parts import Part
 from studies.when_to_call.pictures import pictures
 from studies.when_to_call.plan import CHARTED, STANDARD, Setting, make_plan
-from yaniv_agents.jobs.output import Arrays, Output, run_parts
-from yaniv_agents.jobs.progress import progress_bar
-from yaniv_agents.jobs.workers import Workers
+from yaniv_agents.jobs.parts import Arrays, Part
+from yaniv_agents.jobs.runner import Runner, progress_bar
 from yaniv_agents.network.champion import CHAMPION
 from yaniv_env.errors import YanivError, require
 from yaniv_env.io.files import new_folder, write_bytes, write_text
@@ -25,11 +23,9 @@ MAX_SCALE = 20
 
 def results(parts: Sequence[Part], kept: Path, workers: int | None) -> Iterator[Arrays]:
     """Each part's arrays: read from the folder ``kept``, or played and stored there."""
-    with Workers(workers) as pool, progress_bar("parts") as progress:
-        output = Output(kept, {"study": "when to call"}, files=[])
-        for done, arrays in enumerate(run_parts(operator.call, parts, pool, output), 1):
-            progress(done, len(parts))
-            yield arrays
+    with progress_bar("parts") as progress, Runner(workers, progress=progress) as runner:
+        runner.keep_in(kept, {"study": "when to call"}, files=[], overwrite=False)
+        yield from runner.run(operator.methodcaller("play"), parts)
 
 
 def study(scale: float, workers: int | None, out: Path, kept: Path) -> None:

@@ -9,18 +9,18 @@ import numpy as np
 from studies.when_to_call.parts import Hands, Table
 from studies.when_to_call.plan import STANDINGS, Plan, Setting
 from studies.when_to_call.thumbs import RULES_OF_THUMB, by_thumb
+from yaniv_agents.calling.choices import HAND_OBJECTIVES, MEASURES
 from yaniv_agents.calling.endings import by_deal, first_endings
 from yaniv_agents.calling.fitting import Cell, Sample, fixed_chart, improve
-from yaniv_agents.calling.measures import HAND_OBJECTIVES, MEASURES, Measure
 from yaniv_agents.chart.policy import Flags
 from yaniv_agents.chart.situations import MOMENTS
-from yaniv_agents.jobs.output import Arrays
+from yaniv_agents.jobs.parts import Arrays
+from yaniv_agents.reports.measures import MARGIN, Measure
 from yaniv_agents.stats.intervals import Estimate, Floats, Tally
 from yaniv_env.engine.state import Records
 
 MANY_CARDS = 3
 """The chart's last column stands for this many cards or more."""
-_MARGIN = MEASURES["margin"]
 _PASSES = 8
 
 
@@ -43,7 +43,7 @@ class HandFindings:
         self.picks = {name: self._pick(MEASURES[name], tried, checked) for name in HAND_OBJECTIVES}
         self.best, self.as_good = self.picks["margin"]
 
-        sample = Sample(fresh, self.players, _MARGIN)
+        sample = Sample(fresh, self.players, MARGIN)
         margins = by_deal(checked["margin"], self.players)
         always = margins[:, -1]
         self.by_threshold = [self._gain(column - always) for column in margins.T]
@@ -64,7 +64,7 @@ class HandFindings:
         if charted:
             self.chart = self._gain(sample.scores(self._make_chart(picking, fresh)) - always)
 
-    def _gain(self, by_deals: Floats, measure: Measure = _MARGIN) -> Estimate:
+    def _gain(self, by_deals: Floats, measure: Measure = MARGIN) -> Estimate:
         return measure.difference(Tally.of(by_deals, self.players))
 
     def _by_threshold(self, endings: Records) -> Records:
@@ -84,7 +84,7 @@ class HandFindings:
 
     def _make_chart(self, picking: Records, fresh: Records) -> Flags:
         """Fill ``cells``, by total and fewest cards, and give the chart's calls on fresh deals."""
-        sample = Sample(_blurred(picking), self.players, _MARGIN)
+        sample = Sample(_blurred(picking), self.players, MARGIN)
         fit = improve(sample, fixed_chart(sample, tuple(range(self.limit + 1))), _PASSES)
         for number, cell in fit.cells.items():
             _, _, total, _, column = np.unravel_index(number, fit.chart.grid.shape)

@@ -10,7 +10,7 @@ import jinja2
 from studies.when_to_call import plan, thumbs
 from studies.when_to_call.findings import Findings, HandFindings, Pick
 from studies.when_to_call.parts import SEED
-from yaniv_agents.calling.measures import MEASURES
+from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.stats.intervals import Estimate
 
 TEMPLATE = Path(__file__).with_name("page.md.jinja")

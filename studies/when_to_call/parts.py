@@ -1,4 +1,4 @@
-"""The pieces of play. A part's ``repr`` holds all that its result depends on, and is its key."""
+"""The pieces of play. A part's fields hold all that its result depends on, and are its key."""
 
 import hashlib
 import itertools
@@ -10,14 +10,13 @@ from studies.when_to_call.every_seat import endings_for_every_seat
 from studies.when_to_call.scores import Standing, play_at_scores
 from studies.when_to_call.thumbs import by_thumb
 from yaniv_agents import arena, make_agent
-from yaniv_agents.calling.candidates import highest_threshold
+from yaniv_agents.calling.choices import highest_threshold
 from yaniv_agents.chart.policy import Caller
 from yaniv_agents.chart.situations import KNOWN, SITUATION
-from yaniv_agents.jobs.output import Arrays
+from yaniv_agents.jobs.parts import Arrays, Part
 from yaniv_agents.network.champion import CHAMPION, champion_file
 from yaniv_env import Rules
 from yaniv_env.errors import AgentError
-from yaniv_env.seeds import table_seeds
 from yaniv_env.specs.protocol import Agent
 
 SEED = 0
@@ -54,32 +53,36 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Hands:
+class Hands(Part):
     """Every ending of some deals. ``fresh`` ones measure what the others have picked."""
 
     table: Table
     fresh: bool
-    start: int
-    deals: int
 
-    def __call__(self) -> Arrays:
+    def play(self) -> Arrays:
+        """Play the part."""
         table = self.table
-        seeds = table_seeds(SEED, f"study{' fresh' * self.fresh}", self.deals, self.start)
+        seeds = self.seeds(SEED, f"study{' fresh' * self.fresh}")
         endings = endings_for_every_seat(table.player(), table.rules, seeds, table.highest)
         endings["table"] += self.start * table.rules.players
         return {"endings": endings}
 
 
 @dataclass(frozen=True)
-class Matches:
+class Matches(Part):
     """Whole matches, in which one seat calls by some of the rules of thumb."""
 
     table: Table
     rules_used: int
-    matches: int
     thumbs: str = field(default_factory=lambda: _thumbs_digest())
 
-    def __call__(self) -> Arrays:
+    @property
+    def matches(self) -> int:
+        """Each deal is played in every seating."""
+        return self.deals * self.table.rules.players
+
+    def play(self) -> Arrays:
+        """Play the part."""
         rules, agent = self.table.rules, self.table.player()
         studied = Caller(agent, by_thumb(self.rules_used, rules.players))
         result = arena(studied, agent, rules=rules, matches=self.matches, seed=SEED, workers=1)
@@ -88,21 +91,17 @@ class Matches:
 
 
 @dataclass(frozen=True)
-class Scores:
+class Scores(Part):
     """The chances to call in some deals, each played to the match's end from each standing."""
 
     table: Table
     standings: tuple[Standing, ...]
-    start: int
-    deals: int
     thumbs: str = field(default_factory=lambda: _thumbs_digest())
 
-    def __call__(self) -> Arrays:
-        seeds = table_seeds(SEED, "study scores", self.deals, self.start)
+    def play(self) -> Arrays:
+        """Play the part."""
+        seeds = self.seeds(SEED, "study scores")
         return play_at_scores(self.table.player(), self.table.rules, seeds, self.standings)
-
-
-Part = Hands | Matches | Scores
 
 
 def _thumbs_digest() -> str:

@@ -1,6 +1,5 @@
 """The page's two pictures."""
 
-import io
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,37 +9,23 @@ from matplotlib.patches import Rectangle
 
 from studies.when_to_call.findings import MANY_CARDS, Findings, HandFindings
 from studies.when_to_call.plan import AGENTS, CHARTED, STANDARD, Setting
-from yaniv_agents.calling.card import Square
-from yaniv_agents.calling.fitting import THIN, Cell
+from yaniv_agents.calling.card import Square, move_mark
+from yaniv_agents.calling.fitting import THIN
 from yaniv_agents.network.champion import CHAMPION
-from yaniv_agents.reports.page import COLOURS, plot_style
+from yaniv_agents.reports.page import COLOURS, GREY, plot_style, png
+from yaniv_agents.stats.intervals import means_and_ends
 
 _DPI = 130
-_GREY = "#56616b"
 _WORDS = {"C": "Call", "P": "Play on", "c": "call?", "p": "play on?", "": "rare"}
 
 
+@plot_style()
 def pictures(findings: Findings) -> Mapping[str, bytes]:
     """PNG files by name."""
-    with plot_style():
-        return {
-            "call-chart.png": _png(_chart(findings)),
-            "call-thresholds.png": _png(_thresholds(findings)),
-        }
-
-
-def _png(figure: Figure) -> bytes:
-    data = io.BytesIO()
-    figure.savefig(data, format="png", dpi=_DPI, metadata={"Software": None})
-    return data.getvalue()
-
-
-def _mark(cell: Cell | None) -> str:
-    """``C`` or ``P``; in lower case if it is too close to be sure, and nothing if seldom seen."""
-    if cell is None or cell.deals < THIN:
-        return ""
-    letter = "c" if cell.value.mean > 0 else "p"
-    return letter if cell.value.low <= 0 <= cell.value.high else letter.upper()
+    return {
+        "call-chart.png": png(_chart(findings), _DPI),
+        "call-thresholds.png": png(_thresholds(findings), _DPI),
+    }
 
 
 def _chart(findings: Findings) -> Figure:
@@ -54,7 +39,7 @@ def _chart(findings: Findings) -> Figure:
         "Against strong players, with calls at 5 or less. The percentage is the risk of Asaf. "
         "A pale square is too close to be sure.",
         fontsize=9.5,
-        color=_GREY,
+        color=GREY,
     )
     return figure
 
@@ -64,8 +49,10 @@ def _card(axes: Axes, table: HandFindings) -> None:
     for total in totals:
         for cards in counts:
             cell = table.cells.get((total, cards))
-            letter = _mark(cell)
-            fill = Square(letter, None).fill
+            letter = (
+                move_mark(cell.value.mean > 0, cell.value) if cell and cell.deals >= THIN else ""
+            )
+            fill = Square(letter).fill
             axes.add_patch(Rectangle((cards - 0.5, total - 0.5), 1, 1, fc=fill, ec="white", lw=2))
             weight = "bold" if letter.isupper() else "normal"
             axes.text(cards, total - 0.02, _WORDS[letter], ha="center", size=11, weight=weight)
@@ -85,10 +72,10 @@ def _thresholds(findings: Findings) -> Figure:
         axes = figure.add_subplot(1, len(CHARTED), number + 1)
         for agent, colour in zip(AGENTS, COLOURS, strict=False):
             gains = findings.hands[Setting(STANDARD, players, agent)].by_threshold
-            mean, low, high = np.array([(g.mean, g.low, g.high) for g in gains]).T
+            mean, low, high = means_and_ends(gains)
             axes.plot(mean, "o-", color=colour, markersize=4, label=None if number else agent)
             axes.fill_between(np.arange(len(gains)), low, high, color=colour, alpha=0.2, lw=0)
-        axes.axhline(0, color=_GREY, linewidth=0.8)
+        axes.axhline(0, color=GREY, linewidth=0.8)
         axes.grid(axis="y")
         axes.set(title=f"{players} players", xlabel="Call at this total or less")
         axes.set_ylabel("" if number else "Gain, in points a hand")

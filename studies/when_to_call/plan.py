@@ -2,9 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from studies.when_to_call.parts import Hands, Matches, Part, Scores, Table
+from studies.when_to_call.parts import Hands, Matches, Scores, Table
 from studies.when_to_call.scores import Standing
 from studies.when_to_call.thumbs import RULES_OF_THUMB
+from yaniv_agents.jobs.parts import Part
 from yaniv_agents.network.champion import CHAMPION
 from yaniv_env import Rules
 
@@ -51,7 +52,7 @@ _DEALS = {
 _OTHER_DEALS = {"greedy": 8_000, "lookahead": 8_000, "counter": 4_000, CHAMPION: 250}
 _MATCHES = 8_000
 _SCORE_DEALS = 8_000
-_DEALS_IN_A_PART = {Hands: 4_000, Scores: 1_000}
+_HANDS_IN_A_PART, _SCORES_IN_A_PART = 4_000, 1_000
 _FEW_DEALS = 1_000
 """A part waits for its longest hand, so a small sample is played with its fresh deals as one."""
 _FEWEST = 4
@@ -90,11 +91,6 @@ def make_plan(scale: float) -> Plan:
     def scaled(count: int) -> int:
         return max(round(count * scale), _FEWEST)
 
-    def pieces(count: int, size: int) -> list[tuple[int, int]]:
-        return [
-            (start, min(size, scaled(count) - start)) for start in range(0, scaled(count), size)
-        ]
-
     deals = {
         Setting(STANDARD, size, agent): _DEALS[agent].get(size, _OTHER_DEALS[agent])
         for size in SIZES
@@ -110,15 +106,15 @@ def make_plan(scale: float) -> Plan:
     for setting, count in deals.items():
         table = _table(setting)
         if count <= _FEW_DEALS:
-            hands[setting] = [Hands(table, False, 0, 2 * scaled(count))]
+            hands[setting] = [Hands(table, False, deals=2 * scaled(count))]
         else:
-            cuts = pieces(count, _DEALS_IN_A_PART[Hands])
-            hands[setting] = [Hands(table, fresh, *cut) for fresh in (False, True) for cut in cuts]
+            samples = (Hands(table, fresh, deals=scaled(count)) for fresh in (False, True))
+            hands[setting] = [part for each in samples for part in each.split(_HANDS_IN_A_PART)]
     blind = _table(Setting(STANDARD, USUAL_SIZE, BLIND))
-    length = USUAL_SIZE * scaled(_MATCHES // USUAL_SIZE)
-    matches = [Matches(blind, rules_used, length) for rules_used in (0, RULES_OF_THUMB)]
+    length = scaled(_MATCHES // USUAL_SIZE)
+    matches = [Matches(blind, rules_used, deals=length) for rules_used in (0, RULES_OF_THUMB)]
     duel, standings = _table(Setting(STANDARD, 2, CHAMPION)), tuple(STANDINGS.values())
-    scores = [Scores(duel, standings, *p) for p in pieces(_SCORE_DEALS, _DEALS_IN_A_PART[Scores])]
+    scores = Scores(duel, standings, deals=scaled(_SCORE_DEALS)).split(_SCORES_IN_A_PART)
     return Plan(hands, matches, scores)
 
 

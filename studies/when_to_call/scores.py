@@ -8,8 +8,8 @@ import numpy as np
 from studies.when_to_call.every_seat import without_calling
 from studies.when_to_call.thumbs import RULES_OF_THUMB, by_thumb
 from yaniv_agents.chart.situations import situations
-from yaniv_agents.jobs.output import Arrays
-from yaniv_agents.jobs.play import Indices, play, play_out
+from yaniv_agents.jobs.parts import Arrays
+from yaniv_agents.jobs.play import Indices, play, play_out, win_shares
 from yaniv_agents.stats.intervals import Floats
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL
@@ -88,6 +88,4 @@ def _matches_won(agent: Agent, engine: Engine, actions: Actions) -> Floats:
     places = fork.step(actions).places.copy()
     if (going_on := ~fork.done).any():
         places[going_on] = play_out(fork, [agent], 0).places[going_on]
-    first = places == 1
-    shares: Floats = first[np.arange(len(engine)), engine.to_move] / first.sum(axis=1)
-    return shares
+    return win_shares(places)[np.arange(len(engine)), engine.to_move]

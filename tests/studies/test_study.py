@@ -12,8 +12,8 @@ from studies.when_to_call.findings import HandFindings
 from studies.when_to_call.scores import Standing, find_chances, play_at_scores, seated
 from studies.when_to_call.thumbs import by_thumb
 from yaniv_agents import make_agent
+from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.calling.jobs import Job
-from yaniv_agents.calling.measures import MEASURES
 from yaniv_agents.chart.policy import Caller
 from yaniv_agents.chart.situations import KNOWN, SITUATION
 from yaniv_agents.jobs.play import play
@@ -103,7 +103,7 @@ def test_a_part_made_with_other_weights_is_not_reused(tmp_path, monkeypatch):
     monkeypatch.setattr(parts, "make_agent", lambda _, *more: make_agent("greedy", *more))
 
     def files_after(table):
-        list(results([parts.Hands(table, False, 0, 4)], tmp_path / "parts", 1))
+        list(results([parts.Hands(table, False, deals=4)], tmp_path / "parts", 1))
         return len(list(tmp_path.rglob("*.npz")))
 
     before = parts.Table("champion", Rules())

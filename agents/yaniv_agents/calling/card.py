@@ -1,25 +1,17 @@
-"""A chart laid out as a strategy card, and what the terminal, page and picture say about it."""
+"""A strategy card, ready to show, and its layout for a terminal."""
 
+import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from yaniv_agents.calling.chart_result import CallChart, ChartCell
-from yaniv_agents.calling.fitting import THIN
-from yaniv_agents.calling.measures import MEASURES
-from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS
-from yaniv_env.rules.text import describe
+from rich.text import Text
 
-_MOMENTS = {
-    "turn": "At the start of a turn",
-    "opening": "On your first turn",
-    "turn_end": "At the end of a turn",
-}
-_KNOWN = {
-    "nothing": "you know none of their cards",
-    "low": "their known cards add up to your total or less",
-    "high": "their known cards add up to more than your total",
-}
-_FILLS = {"C": "#7fcdb0", "c": "#d3eee3", "P": "#f2a57c", "p": "#fbe1d2"}
+from yaniv_agents.chart.situations import FEWEST
+from yaniv_agents.reports.tables import WIDTH
+from yaniv_agents.stats.intervals import Estimate
+
+FILLS = {"C": "#7fcdb0", "c": "#d3eee3", "P": "#f2a57c", "p": "#fbe1d2"}
+_SQUARE, _LABEL, _GAP = 5, 12, "  "
 _THIN_FILL = "#f1f2f4"
 
 THEM = (
@@ -30,25 +22,27 @@ THEM = (
 
 
 class Square(NamedTuple):
-    """One place on the card. ``cell`` is None if the situation never came up."""
+    """One place on the card, with its Asaf ``risk`` where that is known."""
 
     mark: str
-    cell: ChartCell | None
+    risk: str = ""
+    evidence: str = ""
 
     @property
     def thin(self) -> bool:
         """Whether the move is only the fixed threshold's."""
-        return self.mark not in _FILLS
+        return self.mark not in FILLS
 
     @property
     def fill(self) -> str:
         """Green to call and orange to play on; pale if it is close, and grey if thin."""
-        return _FILLS.get(self.mark, _THIN_FILL)
+        return FILLS.get(self.mark, _THIN_FILL)
 
-    @property
-    def risk(self) -> str:
-        """The Asaf risk, where it is known."""
-        return "" if self.cell is None or self.thin else f"{self.cell.asaf_risk.mean:.0%}"
+
+def move_mark(calls: bool, value: Estimate) -> str:
+    """``C`` or ``P``, in lower case if the ``value`` of calling is too close to 0 to be sure."""
+    letter = "c" if calls else "p"
+    return letter if value.low <= 0 <= value.high else letter.upper()
 
 
 class Block(NamedTuple):
@@ -59,92 +53,42 @@ class Block(NamedTuple):
     rows: dict[str, list[list[Square]]]
 
 
-def blocks(study: CallChart) -> Iterator[Block]:
-    """A block for each moment and state of knowledge that came up."""
-    grid = study.grid
-    cells = {study.place(cell): cell for cell in study.cells}
-    moments = [moment for moment in MOMENTS if grid.rows(moment, study.rules)]
-    for moment, known in sorted({place[:2] for place in cells}):
-        opening = MOMENTS[moment] == "opening"
-        stages = ["1"] if opening else grid.round_labels
-        rows = {
-            grid.total_labels[row]: [
-                [
-                    _square(cells.get((moment, known, row, stage, fewest)), study, grid.totals[row])
-                    for fewest in range(len(FEWEST))
-                ]
-                for stage in range(len(stages))
-            ]
-            for row in grid.rows(MOMENTS[moment], study.rules)
-        }
-        lead = f"{_MOMENTS[MOMENTS[moment]]}, if" if len(moments) > 1 else "If"
-        headings = [f"round{'' if stage.isdigit() else 's'} {stage}" for stage in stages]
-        yield Block(f"{lead} {_KNOWN[KNOWN[known]]}", headings, rows)
+class Card(NamedTuple):
+    """All that the terminal, the page and the picture say. ``legend`` explains the marks."""
+
+    title: str
+    setting: str
+    blocks: list[Block]
+    legend: list[tuple[list[Square], str]]
+    findings: str
 
 
-def _square(cell: ChartCell | None, study: CallChart, total: int) -> Square:
-    if cell is None or cell.thin:
-        return Square("(C)" if total <= study.threshold else "(P)", cell)
-    letter = cell.move[0]
-    return Square(letter if cell.value.low <= 0 <= cell.value.high else letter.upper(), cell)
+def card_text(card: Card) -> Text:
+    """The card with its colours. The letters alone say as much."""
+    lines = [*_prose(card.title, "bold"), *_prose(card.setting)]
+    for block in card.blocks:
+        lines += [Text(), *_prose(block.title, "bold"), *_block(block)]
+    lines.append(Text())
+    for squares, meaning in card.legend:
+        marks = Text().join(_square(square) for square in squares)
+        lines.append(marks + " " * (_LABEL - len(marks)) + meaning)
+    lines += [*_prose(THEM), Text(), *_prose(card.findings)]
+    return Text("\n").join(lines)
 
 
-def title(study: CallChart) -> str:
-    """Who the chart is for."""
-    return f"When to call: {study.players_named}"
+def _prose(text: str, style: str = "") -> list[Text]:
+    return [Text(line, style) for line in textwrap.wrap(text, WIDTH)]
 
 
-def setting(study: CallChart) -> str:
-    """The rules, the objective and the sample."""
-    return (
-        f"{describe(study.rules).splitlines()[0]}; best for {study.measure.label}; "
-        f"seed {study.seed}; {study.hands:,} hands"
-    )
+def _block(block: Block) -> Iterator[Text]:
+    stages = (stage.center(_SQUARE * len(FEWEST)) for stage in block.stages)
+    yield Text(_GAP.join([" " * _LABEL, *stages]).rstrip())
+    counts = "".join(count.center(_SQUARE) for count in FEWEST)
+    yield Text(_GAP.join(["their cards".rjust(_LABEL), *[counts] * len(block.stages)]).rstrip())
+    for total, groups in block.rows.items():
+        squares = (Text().join(_square(square) for square in group) for group in groups)
+        yield Text(_GAP).join([Text(f"total {total}".rjust(_LABEL)), *squares])
 
 
-def legend(study: CallChart) -> list[tuple[list[Square], str]]:
-    """Each kind of mark, and what it means."""
-    meanings = {
-        "C": "call",
-        "P": "play on",
-        "c p": "too close to be sure",
-        "(C) (P)": f"thin (under {THIN} deals): threshold {study.threshold} decides",
-    }
-    return [
-        ([Square(mark, None) for mark in marks.split()], text) for marks, text in meanings.items()
-    ]
-
-
-def evidence(study: CallChart, cell: ChartCell | None) -> str:
-    """One cell's figures, in words."""
-    if cell is None:
-        return "never came up"
-    return (
-        f"calling gains {study.measure.show(cell.value, signed=True)}; Asaf risk "
-        f"{MEASURES['asaf_rate'].show(cell.asaf_risk)}%; {cell.chances:,} chances"
-    )
-
-
-def findings(study: CallChart) -> Iterator[str]:
-    """How the chart did, and whatever should make a reader careful."""
-    measure, grid = study.measure, study.grid
-    if not study.cells:
-        yield "No chance to call came up: play more hands, or raise the thresholds."
-    if (fresh := study.fresh) is None:
-        yield f"The best fixed threshold is {study.threshold}. The chart was not confirmed."
-    else:
-        yield (
-            f"On {fresh.hands:,} fresh hands the chart gains "
-            f"{measure.show(fresh.gain, signed=True)} {measure.unit} over the best fixed "
-            f"threshold, {study.threshold} ({measure.heading}: {measure.show(fresh.chart)} against "
-            f"{measure.show(fresh.threshold)}; 95% intervals)."
-        )
-        if not fresh.gain.low > 0:
-            yield "That does not show it to be better than the threshold: try more hands."
-    if study.rules.highest_call is None or grid.totals[-1] < study.rules.highest_call:
-        yield f"With more than {grid.totals[-1]}, play on."
-    if not study.settled:
-        yield (
-            f"Some moves were still changing after pass {study.passes}; "
-            "this is the chart of the best pass."
-        )
+def _square(square: Square) -> Text:
+    return Text(square.mark.center(_SQUARE), "dim" if square.thin else f"#000000 on {square.fill}")

@@ -1,4 +1,4 @@
-"""A call chart with the evidence for each of its cells."""
+"""A call chart with the evidence for each of its cells, and the card that shows it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,18 +6,34 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import numpy as np
 
-from yaniv_agents.calling.study import Frozen, Study
+from yaniv_agents.calling.card import THEM, Block, Card, Square, card_text, move_mark
+from yaniv_agents.calling.choices import MEASURES
+from yaniv_agents.calling.fitting import THIN
+from yaniv_agents.calling.study import Study
 from yaniv_agents.chart.file import chart_text
 from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Chart
 from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS, Grid
-from yaniv_agents.evaluation.result import Figure
+from yaniv_agents.reports.tables import TextTable
+from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.io.files import PathLike, write_text
+from yaniv_env.io.formats import Format, Frozen
 from yaniv_env.rules import Rules
+from yaniv_env.rules.text import describe
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
 _ESTIMATES = ("asaf_risk", "value")
+_MOMENTS = {
+    "turn": "At the start of a turn",
+    "opening": "On your first turn",
+    "turn_end": "At the end of a turn",
+}
+_KNOWN = {
+    "nothing": "you know none of their cards",
+    "low": "their known cards add up to your total or less",
+    "high": "their known cards add up to more than your total",
+}
 
 
 class ChartCell(Frozen):
@@ -35,36 +51,36 @@ class ChartCell(Frozen):
     thin: bool
     chances: int
     deals: int
-    asaf_risk: Figure
-    value: Figure
+    asaf_risk: Estimate
+    value: Estimate
 
 
 class FixedThreshold(Frozen):
     """The objective under one threshold, on the hands that made the chart."""
 
     threshold: int
-    result: Figure
+    result: Estimate
 
 
 class Confirmation(Frozen):
     """The chart and the best fixed threshold on the same fresh deals, and the chart's gain."""
 
     hands: int
-    chart: Figure
-    threshold: Figure
-    gain: Figure
+    chart: Estimate
+    threshold: Estimate
+    gain: Estimate
 
 
 class CallChart(Study):
     """A chart. ``threshold`` is the best fixed one, and ``rounds`` end the stages of a hand."""
 
-    COLUMNS: ClassVar[dict[str, str]] = {
+    FORMAT: ClassVar[Format] = Format("yaniv-chart-study")
+    COLUMNS: ClassVar[dict[str, str | None]] = {
         **dict.fromkeys(("moment", "known", "total", "rounds", "fewest_cards", "move"), "str"),
         **{"thin": "bool", "chances": "int", "deals": "int"},
         **{f"{name}{end}": "float" for name in _ESTIMATES for end in ("", "_low", "_high")},
     }
 
-    format: Literal["yaniv-chart-study"] = "yaniv-chart-study"
     rules: Rules
     hands: int
     threshold: int
@@ -113,15 +129,115 @@ class CallChart(Study):
         """The chart as a picture, to show or to ``savefig``."""
         from yaniv_agents.calling.pictures import chart_picture
 
-        return chart_picture(self)
+        return chart_picture(card_of(self))
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
-        from yaniv_agents.calling.pages import chart_page
+        from yaniv_agents.calling.pictures import fixed_picture
+        from yaniv_agents.reports.page import inline_svg, render_page
 
-        return chart_page(self)
+        fixed = {each.threshold: each.result for each in self.fixed}
+        picture = fixed_picture(self.measure, fixed, self.fresh.chart if self.fresh else None)
+        plot = inline_svg(picture, "The chart against each fixed threshold")
+        shown = {"card": card_of(self), "plot": plot, "evidence": _evidence_table(self)}
+        return render_page(__package__, "chart.html", study=self, fewest=FEWEST, them=THEM, **shown)
 
     def __str__(self) -> str:
-        from yaniv_agents.calling.card_text import card_text
+        return card_text(card_of(self)).plain
 
-        return card_text(self).plain
+
+def card_of(study: CallChart) -> Card:
+    """The chart as a strategy card."""
+    setting = (
+        f"{describe(study.rules).splitlines()[0]}; best for {study.measure.label}; "
+        f"seed {study.seed}; {study.hands:,} hands"
+    )
+    meanings = {
+        "C": "call",
+        "P": "play on",
+        "c p": "too close to be sure",
+        "(C) (P)": f"thin (under {THIN} deals): threshold {study.threshold} decides",
+    }
+    legend = [([Square(mark) for mark in marks.split()], text) for marks, text in meanings.items()]
+    title = f"When to call: {study.players_named}"
+    return Card(title, setting, list(_blocks(study)), legend, " ".join(_findings(study)))
+
+
+def _blocks(study: CallChart) -> Iterator[Block]:
+    """A block for each moment and state of knowledge that came up."""
+    grid = study.grid
+    cells = {study.place(cell): cell for cell in study.cells}
+    moments = [moment for moment in MOMENTS if grid.rows(moment, study.rules)]
+    for moment, known in sorted({place[:2] for place in cells}):
+        opening = MOMENTS[moment] == "opening"
+        stages = ["1"] if opening else grid.round_labels
+        rows = {
+            grid.total_labels[row]: [
+                [
+                    _square(cells.get((moment, known, row, stage, fewest)), study, grid.totals[row])
+                    for fewest in range(len(FEWEST))
+                ]
+                for stage in range(len(stages))
+            ]
+            for row in grid.rows(MOMENTS[moment], study.rules)
+        }
+        lead = f"{_MOMENTS[MOMENTS[moment]]}, if" if len(moments) > 1 else "If"
+        headings = [f"round{'' if stage.isdigit() else 's'} {stage}" for stage in stages]
+        yield Block(f"{lead} {_KNOWN[KNOWN[known]]}", headings, rows)
+
+
+def _square(cell: ChartCell | None, study: CallChart, total: int) -> Square:
+    by_threshold = "(C)" if total <= study.threshold else "(P)"
+    if cell is None:
+        return Square(by_threshold, evidence="never came up")
+    evidence = (
+        f"calling gains {study.measure.show(cell.value, signed=True)}; Asaf risk "
+        f"{MEASURES['asaf_rate'].show(cell.asaf_risk)}%; {cell.chances:,} chances"
+    )
+    if cell.thin:
+        return Square(by_threshold, evidence=evidence)
+    return Square(
+        move_mark(cell.move == "call", cell.value), f"{cell.asaf_risk.mean:.0%}", evidence
+    )
+
+
+def _evidence_table(study: CallChart) -> TextTable:
+    situation = ["moment", "known", "total", "rounds", "their cards"]
+    rows = [
+        [
+            *(cell.moment, cell.known, cell.total, cell.rounds, cell.fewest_cards),
+            cell.move + " (thin)" * cell.thin,
+            study.measure.show(cell.value, signed=True),
+            MEASURES["asaf_rate"].show(cell.asaf_risk),
+            *(f"{count:,}" for count in (cell.chances, cell.deals)),
+        ]
+        for cell in study.cells
+    ]
+    return TextTable(
+        [*situation, "move", "value of calling", "Asaf risk %", "chances", "deals"], rows, names=0
+    )
+
+
+def _findings(study: CallChart) -> Iterator[str]:
+    """How the chart did, and whatever should make a reader careful."""
+    measure, grid = study.measure, study.grid
+    if not study.cells:
+        yield "No chance to call came up: play more hands, or raise the thresholds."
+    if (fresh := study.fresh) is None:
+        yield f"The best fixed threshold is {study.threshold}. The chart was not confirmed."
+    else:
+        yield (
+            f"On {fresh.hands:,} fresh hands the chart gains "
+            f"{measure.show(fresh.gain, signed=True)} {measure.unit} over the best fixed "
+            f"threshold, {study.threshold} ({measure.heading}: {measure.show(fresh.chart)} against "
+            f"{measure.show(fresh.threshold)}; 95% intervals)."
+        )
+        if not fresh.gain.low > 0:
+            yield "That does not show it to be better than the threshold: try more hands."
+    if study.rules.highest_call is None or grid.totals[-1] < study.rules.highest_call:
+        yield f"With more than {grid.totals[-1]}, play on."
+    if not study.settled:
+        yield (
+            f"Some moves were still changing after pass {study.passes}; "
+            "this is the chart of the best pass."
+        )

@@ -1,22 +1,17 @@
 """Making a call chart, and confirming it on fresh deals."""
 
-import io
-
 import numpy as np
 
-from yaniv_agents.calling.candidates import Numbers
 from yaniv_agents.calling.chart_result import CallChart, ChartCell, Confirmation, FixedThreshold
+from yaniv_agents.calling.choices import HAND_OBJECTIVES, Numbers, objective_named
 from yaniv_agents.calling.fitting import Fit, Sample, fixed_chart, improve
-from yaniv_agents.calling.jobs import Job, Opponents
-from yaniv_agents.calling.measures import HAND_OBJECTIVES, objective_named
-from yaniv_agents.calling.runner import Runner, open_output
-from yaniv_agents.calling.study import RESULT_FILES
+from yaniv_agents.calling.jobs import Job, Opponents, identity
 from yaniv_agents.chart.file import CHART_FILE
 from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, Chart
 from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS
-from yaniv_agents.jobs.budget import whole_deals
-from yaniv_agents.jobs.progress import OnProgress
-from yaniv_agents.jobs.workers import Workers
+from yaniv_agents.jobs.parts import whole_deals
+from yaniv_agents.jobs.runner import OnProgress, Runner
+from yaniv_agents.reports.report import REPORT_FILES
 from yaniv_agents.stats.intervals import Tally
 from yaniv_env.errors import whole_number
 from yaniv_env.io.files import PathLike, write_bytes
@@ -71,12 +66,12 @@ def call_chart(
     hands = whole_number("hands", hands, 1, MAX_HANDS)
     iterations = whole_number("iterations", iterations, 1, MAX_ITERATIONS)
     rules = resolve_rules(rules) if players is None else resolve_rules(rules, players=players)
-    pool = Workers(workers, scheduler)
+    runner = Runner(workers, scheduler, progress)
     job = Job(agent, opponents, rules, thresholds, measure, seed)
-    with pool:
-        files = [*RESULT_FILES, CHART_FILE, PICTURE_FILE]
-        output = open_output(out, [job], {"chart hands": hands}, files, overwrite)
-        runner = Runner(pool, output, progress)
+    with runner:
+        if out is not None:
+            files = [*REPORT_FILES, CHART_FILE, PICTURE_FILE]
+            output = runner.keep_in(out, identity([job], {"chart hands": hands}), files, overwrite)
         sample = _sample(job, hands, runner, fresh=False)
         fit = improve(sample, fixed_chart(sample, job.thresholds), iterations)
         fresh = _sample(job, sample.hands // 3, runner, fresh=True) if confirm else None
@@ -92,10 +87,10 @@ def call_chart(
         rounds=list(fit.chart.grid.rounds),
         cells=_cells(fit),
     )
-    if output is not None:
-        picture = io.BytesIO()
-        result.plot().savefig(picture, format="png", dpi=_PICTURE_DPI)
-        write_bytes(output.path / PICTURE_FILE, picture.getvalue(), overwrite=True)
+    if out is not None:
+        from yaniv_agents.reports.page import png
+
+        write_bytes(output.path / PICTURE_FILE, png(result.plot(), _PICTURE_DPI), overwrite=True)
         result.save(output.path / CHART_FILE, overwrite=True)
         output.finish(result.result_files())
     return result

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from yaniv_agents.calling.endings import by_deal, first_endings, next_endings
-from yaniv_agents.calling.measures import Measure
 from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Chart, Flags
 from yaniv_agents.chart.situations import MOMENTS, Grid
+from yaniv_agents.reports.measures import Measure
 from yaniv_agents.stats.intervals import Estimate, Floats, Tally
 from yaniv_env.engine.state import NOBODY, Records
 

@@ -1,25 +1,24 @@
 """The parts of a study that workers play. Nothing here depends on who plays which part."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
-from yaniv_agents.calling.candidates import Numbers, chosen_thresholds
+from yaniv_agents.calling.choices import HAND_OBJECTIVES, MEASURES, Numbers, chosen_thresholds
 from yaniv_agents.calling.endings import STUDIED, by_deal, find_endings, first_endings
-from yaniv_agents.calling.measures import HAND_OBJECTIVES, MEASURES, Measure
 from yaniv_agents.chart.policy import Caller
-from yaniv_agents.evaluation.sums import GROUPS
-from yaniv_agents.jobs.output import Arrays
-from yaniv_agents.jobs.play import Indices, play
-from yaniv_agents.jobs.roster import Roster, describe
-from yaniv_agents.reports.formats import versions
+from yaniv_agents.jobs.parts import Arrays, Part, in_every_rotation
+from yaniv_agents.jobs.play import Indices, play, win_shares
+from yaniv_agents.jobs.roster import Roster, describe, fingerprint
+from yaniv_agents.reports.measures import Measure
 from yaniv_agents.stats.intervals import Floats, Tally
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.state import Records
 from yaniv_env.errors import YanivError, whole_number
+from yaniv_env.io.formats import versions
 from yaniv_env.rules import Rules
-from yaniv_env.seeds import table_seeds
 from yaniv_env.specs import AgentSpec
 from yaniv_env.specs.protocol import Agent
 from yaniv_env.specs.threshold import Threshold
@@ -30,17 +29,17 @@ Opponents = AgentSpec | Sequence[AgentSpec] | None
 
 MAX_OPPONENTS = 32
 _TABLES_IN_A_PART = {"hands": 4096, "matches": 2048, "cross_table": 2048, "chart": 4096}
+_PROBE_DEALS = 32
 _NEVER = -1
 
 
-class Part(NamedTuple):
-    """Consecutive deals. ``fresh`` ones are kept for confirming what the others have picked."""
+@dataclass(frozen=True)
+class StudyPart(Part):
+    """``fresh`` deals are kept for confirming what the others have picked."""
 
     kind: Kind
     players: int
     fresh: bool
-    start: int
-    deals: int
 
 
 class Job:
@@ -82,15 +81,14 @@ class Job:
             "versions": versions(),
         }
 
-    def parts(self, kind: Kind, start: int, stop: int, *, fresh: bool = False) -> list[Part]:
+    def parts(self, kind: Kind, start: int, stop: int, *, fresh: bool = False) -> list[StudyPart]:
         """Split the deals from ``start`` to ``stop``."""
         players = self.rules.players
         tables = {"cross_table": 1, "matches": players * len(self.thresholds)}.get(kind, players)
-        size = _TABLES_IN_A_PART[kind] // tables
-        firsts = range(start, stop, size)
-        return [Part(kind, players, fresh, first, min(size, stop - first)) for first in firsts]
+        whole = StudyPart(kind, players, fresh, start=start, deals=stop - start)
+        return whole.split(_TABLES_IN_A_PART[kind] // tables)
 
-    def __call__(self, part: Part) -> Arrays:
+    def __call__(self, part: StudyPart) -> Arrays:
         players = {
             "hands": self._hands,
             "matches": self._matches,
@@ -99,33 +97,30 @@ class Job:
         }
         return players[part.kind](part)
 
-    def seeds(self, part: Part) -> Indices:
+    def seeds(self, part: StudyPart) -> Indices:
         """One seed a deal."""
-        purpose = f"calling {part.kind}{' fresh' if part.fresh else ''}"
-        return table_seeds(self.seed, purpose, part.deals, part.start)
+        return part.seeds(self.seed, f"calling {part.kind}{' fresh' if part.fresh else ''}")
 
-    def seats(self, part: Part) -> Indices:
+    def seats(self, part: StudyPart) -> Indices:
         """Who sits where, by deal and then by rotation. The opponents move on one seat a deal."""
-        players = self.rules.players
-        deals = np.arange(part.start, part.start + part.deals)[:, None, None]
-        offsets = (np.arange(players) - np.arange(players)[:, None]) % players
-        opponents = 1 + (deals + offsets - 1) % (len(self.roster) - 1)
-        return np.where(offsets == 0, STUDIED, opponents).reshape(-1, players)
+        seat, deals = np.arange(part.players), part.start + np.arange(part.deals)[:, None]
+        opponents = 1 + (deals + seat - 1) % (len(self.roster) - 1)
+        return in_every_rotation(np.where(seat == 0, STUDIED, opponents))
 
     def _opponents(self) -> list[Agent]:
         return [self.roster[number] for number in range(1, len(self.roster))]
 
-    def _endings(self, part: Part, seats: Indices, lowest: int) -> Records:
+    def _endings(self, part: StudyPart, seats: Indices, lowest: int) -> Records:
         patient = Caller(self.roster[STUDIED], lambda seen: seen["total"] <= lowest)
         seeds = self.seeds(part).repeat(len(seats) // part.deals)
         engine = Engine(self.rules, len(seeds), episode="hand", auto_reset=False, seeds=seeds)
         agents = [patient, *self._opponents()]
         return find_endings(engine, agents, seats, self.names, self.thresholds[-1])
 
-    def _chart(self, part: Part) -> Arrays:
+    def _chart(self, part: StudyPart) -> Arrays:
         return {"endings": self._endings(part, self.seats(part), _NEVER)}
 
-    def _hands(self, part: Part) -> Arrays:
+    def _hands(self, part: StudyPart) -> Arrays:
         endings = self._endings(part, self.seats(part), self.thresholds[0])
         firsts = [first_endings(endings, endings["total"] <= k) for k in self.thresholds]
         reached = endings.take(np.column_stack(firsts))
@@ -134,7 +129,7 @@ class Job:
         tallies = self._tallies({**figures, "call_rate": calls}, part)
         return {**tallies, "asaf_rate": Tally.of(failures, calls).sums}
 
-    def _matches(self, part: Part) -> Arrays:
+    def _matches(self, part: StudyPart) -> Arrays:
         """A call changes the scores and the next dealer, so each threshold plays its own."""
         count, seats = len(self.thresholds), self.seats(part)
         studied = [Threshold(self.roster[STUDIED], self.rules, k) for k in self.thresholds]
@@ -147,19 +142,17 @@ class Job:
             "match",
             names=self.names[:1] * count + self.names[1:],
         ).places
-        first = (places == 1).reshape(count, *seats.shape)
-        # Players who tie for first place share the win.
-        shares = first[:, seats == STUDIED] / first.sum(axis=2)
+        shares = win_shares(places).reshape(count, *seats.shape)[:, seats == STUDIED]
         return self._tallies({"matches_won": by_deal(shares.T, part.players)}, part)
 
-    def _tallies(self, figures: dict[str, Floats], part: Part) -> Arrays:
+    def _tallies(self, figures: dict[str, Floats], part: StudyPart) -> Arrays:
         """Each figure by threshold, and in the objective each threshold's lead over each."""
         if (scores := figures.get(self.objective.name)) is not None:
             leads = self.objective.sign * (scores[:, :, None] - scores[:, None, :])
             figures = {**figures, "lead": leads}
         return {name: Tally.of(values, part.players).sums for name, values in figures.items()}
 
-    def _cross_table(self, part: Part) -> Arrays:
+    def _cross_table(self, part: StudyPart) -> Arrays:
         """Each threshold against each, less par. One hand serves all pairs, in both seatings."""
         endings = self._endings(part, np.full((part.deals, 2), STUDIED), self.thresholds[0])
 
@@ -172,7 +165,17 @@ class Job:
         reached = np.minimum(stops(0)[:, :, None], stops(1)[:, None, :])
         scores = endings[self.cross_figure.name][reached].astype(np.float64)
         edges = scores - scores.swapaxes(1, 2)
-        groups = np.zeros((GROUPS, *edges.shape[1:], 2))
-        sums_and_hands = np.stack([edges, np.full_like(edges, 2)], axis=-1)
-        np.add.at(groups, (part.start + np.arange(part.deals)) % GROUPS, sums_and_hands)
+        groups = part.by_group(np.stack([edges, np.full_like(edges, 2)], axis=-1))
         return {"edges": Tally.of(edges, per=2).sums, "groups": groups}
+
+
+def identity(jobs: Sequence[Job], lengths: dict[str, Any]) -> dict[str, Any]:
+    """All that the parts of a study depend on. Some endings show a change to an agent's code."""
+    probes = (job(job.parts("chart", 0, _PROBE_DEALS)[0]) for job in jobs)
+    return {
+        **jobs[0].setting(),
+        "rules": [job.rules.model_dump() for job in jobs],
+        "thresholds": jobs[0].thresholds,
+        "lengths": lengths,
+        "play by the agents": [fingerprint(probe["endings"]) for probe in probes],
+    }

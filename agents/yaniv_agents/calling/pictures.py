@@ -1,7 +1,7 @@
 """The plots of a sweep, and the card as a picture."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,63 +9,52 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from yaniv_agents.calling import card, sweep_text
-from yaniv_agents.calling.chart_result import CallChart
-from yaniv_agents.calling.measures import OBJECTIVES, Measure
-from yaniv_agents.calling.sweep_result import ThresholdSweep
+from yaniv_agents.calling.card import THEM, Block, Card, Square
 from yaniv_agents.chart.situations import FEWEST
-from yaniv_agents.reports.page import COLOURS, plot_style
-from yaniv_agents.stats.intervals import Estimate
+from yaniv_agents.reports.measures import Measure
+from yaniv_agents.reports.page import COLOURS, GREY, plot_style
+from yaniv_agents.stats.intervals import Estimate, means_and_ends
+
+Curve = Mapping[int, Estimate]
+"""A figure by threshold."""
 
 PANEL = (4.4, 3.0)
-_GREY = "#56616b"
 # The card is drawn in squares, with y running down the page.
 _SQUARE_INCHES = (0.56, 0.3)
 _LABELS, _GAP, _CARD_WIDTH = 1.9, 0.3, 14.7
 _LINE, _LINE_LETTERS = 0.66, 112
 
 
-def objectives(sweep: ThresholdSweep) -> list[Measure]:
-    """The objectives that the sweep has figures for."""
-    return [each for each in sweep_text.measures(sweep.tables[0]) if each.name in OBJECTIVES]
-
-
-def sweep_picture(sweep: ThresholdSweep, measures: Sequence[Measure] = ()) -> Figure:
-    """A panel for each measure, by default the objectives. A ring marks each line's best point."""
-    measures = measures or objectives(sweep)
-    rows, columns = (2, 2) if len(measures) == 4 else (1, len(measures))
-    with plot_style():
-        figure = Figure((PANEL[0] * columns, PANEL[1] * rows), layout="constrained")
-        for number, measure in enumerate(measures):
-            axes = figure.add_subplot(rows, columns, number + 1)
-            for table, colour in zip(sweep.tables, COLOURS, strict=False):
-                values = {row.threshold: getattr(row, measure.name) for row in table.thresholds}
-                _curve(axes, measure, values, colour, f"{table.players} players")
-            if len(sweep.tables) > 1 and number == 0:
-                axes.legend(fontsize=9)
+@plot_style()
+def sweep_picture(panels: Mapping[Measure, Mapping[int, Curve]]) -> Figure:
+    """A panel for each measure, with a line for each table size. A ring marks its best point."""
+    rows, columns = (2, 2) if len(panels) == 4 else (1, len(panels))
+    figure = Figure((PANEL[0] * columns, PANEL[1] * rows), layout="constrained")
+    for number, (measure, curves) in enumerate(panels.items()):
+        axes = figure.add_subplot(rows, columns, number + 1)
+        for (players, values), colour in zip(curves.items(), COLOURS, strict=False):
+            _curve(axes, measure, values, colour, f"{players} players")
+        if len(curves) > 1 and number == 0:
+            axes.legend(fontsize=9)
     return figure
 
 
-def fixed_picture(study: CallChart) -> Figure:
+@plot_style()
+def fixed_picture(measure: Measure, fixed: Curve, chart: Estimate | None) -> Figure:
     """The fixed thresholds, under the chart's result on fresh deals."""
-    with plot_style():
-        figure = Figure(PANEL, layout="constrained")
-        axes = figure.add_subplot()
-        values = {fixed.threshold: fixed.result for fixed in study.fixed}
-        _curve(axes, study.measure, values, COLOURS[0], "fixed threshold")
-        if study.fresh is not None:
-            result = study.fresh.chart
-            axes.axhline(result.mean, color=COLOURS[2], label="chart, on fresh deals")
-            axes.axhspan(result.low, result.high, color=COLOURS[2], alpha=0.15, linewidth=0)
-        axes.legend(fontsize=9)
+    figure = Figure(PANEL, layout="constrained")
+    axes = figure.add_subplot()
+    _curve(axes, measure, fixed, COLOURS[0], "fixed threshold")
+    if chart is not None:
+        axes.axhline(chart.mean, color=COLOURS[2], label="chart, on fresh deals")
+        axes.axhspan(chart.low, chart.high, color=COLOURS[2], alpha=0.15, linewidth=0)
+    axes.legend(fontsize=9)
     return figure
 
 
-def _curve(
-    axes: Axes, measure: Measure, values: dict[int, Estimate], colour: str, label: str
-) -> None:
+def _curve(axes: Axes, measure: Measure, values: Curve, colour: str, label: str) -> None:
     thresholds = list(values)
-    means, lows, highs = np.array([[each.mean, each.low, each.high] for each in values.values()]).T
+    means, lows, highs = means_and_ends(values.values())
     axes.plot(thresholds, means, "o-", color=colour, markersize=3.5, label=label)
     axes.fill_between(thresholds, lows, highs, color=colour, alpha=0.15, linewidth=0)
     best = int(np.argmax(measure.sign * means))
@@ -79,22 +68,22 @@ def _curve(
         axes.yaxis.set_major_formatter(PercentFormatter(1))
 
 
-def chart_picture(study: CallChart) -> Figure:
+@plot_style()
+def chart_picture(card: Card) -> Figure:
     """The card, with each cell's Asaf risk beside its move."""
-    with plot_style():
-        figure = Figure()
-        axes = figure.add_axes((0, 0, 1, 1))
-        top = _write(axes, 0.4, card.title(study), size=13, weight="bold", letters=70) + 0.2
-        top = _write(axes, top, card.setting(study))
-        for block in card.blocks(study):
-            top = _write(axes, top + 0.5, block.title, size=10.5, weight="bold")
-            top = _draw_block(axes, top, block)
-        top = _draw_legend(axes, top + 0.6, study)
-        top = _write(axes, top + 0.3, f"The percentage is the risk of Asaf. {card.THEM}")
-        top = _write(axes, top + 0.2, " ".join(card.findings(study))) + 0.4
-        axes.set(xlim=(-0.3, _CARD_WIDTH), ylim=(top, 0))
-        axes.set_axis_off()
-        figure.set_size_inches((_CARD_WIDTH + 0.3) * _SQUARE_INCHES[0], top * _SQUARE_INCHES[1])
+    figure = Figure()
+    axes = figure.add_axes((0, 0, 1, 1))
+    top = _write(axes, 0.4, card.title, size=13, weight="bold", letters=70) + 0.2
+    top = _write(axes, top, card.setting)
+    for block in card.blocks:
+        top = _write(axes, top + 0.5, block.title, size=10.5, weight="bold")
+        top = _draw_block(axes, top, block)
+    top = _draw_legend(axes, top + 0.6, card)
+    top = _write(axes, top + 0.3, f"The percentage is the risk of Asaf. {THEM}")
+    top = _write(axes, top + 0.2, card.findings) + 0.4
+    axes.set(xlim=(-0.3, _CARD_WIDTH), ylim=(top, 0))
+    axes.set_axis_off()
+    figure.set_size_inches((_CARD_WIDTH + 0.3) * _SQUARE_INCHES[0], top * _SQUARE_INCHES[1])
     return figure
 
 
@@ -109,13 +98,13 @@ def _write(
 ) -> float:
     """Write a paragraph, and return where it ends."""
     for line in textwrap.wrap(text, letters):
-        colour = "black" if weight == "bold" else _GREY
+        colour = "black" if weight == "bold" else GREY
         axes.text(0, top, line, size=size, weight=weight, color=colour, va="top")
         top += _LINE * size / 9
     return top
 
 
-def _draw_block(axes: Axes, top: float, block: card.Block) -> float:
+def _draw_block(axes: Axes, top: float, block: Block) -> float:
     lefts = [_LABELS + stage * (len(FEWEST) + _GAP) for stage in range(len(block.stages))]
     for left, stage in zip(lefts, block.stages, strict=True):
         _label(axes, left + len(FEWEST) / 2, top + 0.4, stage)
@@ -132,9 +121,9 @@ def _draw_block(axes: Axes, top: float, block: card.Block) -> float:
     return top
 
 
-def _draw_legend(axes: Axes, top: float, study: CallChart) -> float:
+def _draw_legend(axes: Axes, top: float, card: Card) -> float:
     left = 0.0
-    for squares, meaning in card.legend(study):
+    for squares, meaning in card.legend:
         for square in squares:
             _draw_square(axes, left, top, square, width=0.6)
             left += 0.6
@@ -144,12 +133,10 @@ def _draw_legend(axes: Axes, top: float, study: CallChart) -> float:
 
 
 def _label(axes: Axes, x: float, y: float, text: str, side: str = "center") -> None:
-    axes.text(x, y, text, size=9, color=_GREY, ha=side, va="center")
+    axes.text(x, y, text, size=9, color=GREY, ha=side, va="center")
 
 
-def _draw_square(
-    axes: Axes, left: float, top: float, square: card.Square, width: float = 1
-) -> None:
+def _draw_square(axes: Axes, left: float, top: float, square: Square, width: float = 1) -> None:
     axes.add_artist(Rectangle((left, top), width, 1, facecolor=square.fill, edgecolor="white"))
     x, y = left + (0.2 if square.risk else width / 2), top + 0.53
     if square.thin:

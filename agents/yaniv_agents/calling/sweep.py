@@ -1,27 +1,20 @@
 """The sweep of fixed thresholds."""
 
-import math
 from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from yaniv_agents.calling.candidates import Numbers, read_numbers
-from yaniv_agents.calling.jobs import Job, Kind, Opponents
-from yaniv_agents.calling.measures import MEASURES, objective_named
-from yaniv_agents.calling.runner import Runner, open_output
-from yaniv_agents.calling.study import RESULT_FILES
+from yaniv_agents.calling.choices import MEASURES, Numbers, objective_named, read_numbers
+from yaniv_agents.calling.jobs import Job, Kind, Opponents, identity
 from yaniv_agents.calling.sweep_result import (
     CrossTable,
     TableSweep,
     ThresholdFigures,
     ThresholdSweep,
 )
-from yaniv_agents.evaluation.contest import Cell
-from yaniv_agents.evaluation.plan import Plan
-from yaniv_agents.jobs.budget import MAX_GAMES, Budget, whole_deals
-from yaniv_agents.jobs.output import Arrays
-from yaniv_agents.jobs.progress import OnProgress
-from yaniv_agents.jobs.workers import Workers
+from yaniv_agents.jobs.parts import MAX_GAMES, Arrays, Budget, whole_deals
+from yaniv_agents.jobs.runner import OnProgress, Runner
+from yaniv_agents.reports.report import REPORT_FILES
 from yaniv_agents.stats import ratings
 from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.errors import YanivError, whole_number
@@ -33,7 +26,6 @@ DEFAULT_PRECISION = 0.1
 
 _FIRST_LOOK = 4096
 """Hands before the first interval is trusted to say how many more are needed."""
-_HEADROOM = 1.02
 # The other samples, as shares of the number of hands.
 _FRESH, _MATCHES, _DECIDING_MATCHES, _CROSS_TABLE = 1 / 2, 1 / 100, 1 / 16, 1 / 8
 
@@ -97,18 +89,19 @@ def sweep_thresholds(
         raise YanivError("the objective matches_won needs matches: give more than 0")
     if hands is None and precision is None:
         precision = DEFAULT_PRECISION
-    pool = Workers(workers, scheduler)
+    runner = Runner(workers, scheduler, progress)
     studies: dict[Job, _Lengths] = {}
     for game in games:
         job = Job(agent, opponents, game, thresholds, measure, seed)
-        budget = Budget.of(Plan(job.rules, "hand", "gauntlet", 2, job.seed), hands, precision)
+        budget = Budget.of("hands", hands, precision, game.players)
         studies[job] = _Lengths(budget, matches, bool(confirm), bool(cross_table))
-    with pool:
-        output = open_output(out, list(studies), asdict(studies[job]), RESULT_FILES, overwrite)
-        runner = Runner(pool, output, progress)
+    with runner:
+        if out is not None:
+            run = identity(list(studies), asdict(studies[job]))
+            output = runner.keep_in(out, run, REPORT_FILES, overwrite)
         tables = [_sweep_table(job, lengths, runner) for job, lengths in studies.items()]
     result = ThresholdSweep(**job.setting(), tables=tables)
-    if output is not None:
+    if out is not None:
         output.finish(result.result_files())
     return result
 
@@ -155,16 +148,12 @@ def _sweep_table(job: Job, lengths: _Lengths, runner: Runner) -> TableSweep:
 
 
 def _play_hands(job: Job, budget: Budget, runner: Runner) -> tuple[Arrays, int]:
-    """The tallies, and how many deals the budget came to. Only widths decide when to stop."""
-    first_look = min(_FIRST_LOOK // job.rules.players, budget.deals)
+    """The tallies, and how many deals the budget came to."""
     sums: Arrays = {}
-    deals, wanted = 0, first_look if budget.precision else budget.deals
-    while wanted > deals:
+    deals, widths = 0, list[float]()
+    while (wanted := budget.target(deals, widths, _FIRST_LOOK // job.rules.players)) > deals:
         sums, deals = runner.add_up(job, job.parts("hands", deals, wanted), sums), wanted
-        widest = max(MEASURES["margin"].estimate(Tally(row)).half_width for row in sums["margin"])
-        if budget.precision and widest > budget.precision:
-            needed = deals * _HEADROOM * (widest / budget.precision) ** 2
-            wanted = min(math.ceil(needed), budget.deals)
+        widths = [MEASURES["margin"].estimate(Tally(row)).half_width for row in sums["margin"]]
     return sums, deals
 
 
@@ -191,9 +180,8 @@ def _cross_table(job: Job, deals: int, runner: Runner) -> CrossTable:
     for row, column in np.argwhere(~np.eye(count, dtype=np.bool_)).tolist():
         edge = figure.difference(Tally(sums["edges"][row, column]))
         cells[row][column] = Estimate(edge.mean + par, edge.low + par, edge.high + par)
-        contests.append(Cell(row, column, edge, sums["groups"][:, row, column]))
-    tables = ratings.resampled_tables(contests, count, 0.0, job.seed)
-    mixes = ratings.intervals(np.array([ratings.equilibrium(table) for table in tables]))
+        contests.append(ratings.HeadToHead(row, column, edge, sums["groups"][:, row, column]))
+    mixes = ratings.equilibrium_shares(ratings.resampled_tables(contests, count, 0.0, job.seed))
     return CrossTable.model_validate(
         {"figure": figure.name, "hands": 2 * deals, "cells": cells, "equilibrium": mixes}
     )

@@ -1,30 +1,39 @@
-"""What a sweep of fixed thresholds found."""
+"""What a sweep of fixed thresholds found, and how it is told in a terminal and on a page."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-from yaniv_agents.calling.study import Frozen, Study
-from yaniv_agents.evaluation.result import Figure
+from yaniv_agents.calling.card import FILLS
+from yaniv_agents.calling.choices import MEASURES, OBJECTIVES, highest_threshold
+from yaniv_agents.calling.study import Study
+from yaniv_agents.reports.measures import EQUILIBRIUM, Measure
+from yaniv_agents.reports.report import ESTIMATE_COLUMNS
+from yaniv_agents.reports.tables import Entry, TextTable, plain_text
 from yaniv_agents.stats.intervals import Estimate
-from yaniv_env.errors import YanivError
+from yaniv_env.errors import YanivError, printable
+from yaniv_env.io.formats import Format, Frozen
 from yaniv_env.rules import Rules
+from yaniv_env.rules.text import describe
 
 if TYPE_CHECKING:
     import matplotlib.figure
     import pandas as pd
+
+_CROSS_COLUMNS = 8
+_GOOD, _BAD = (f"background: {FILLS[mark]}" for mark in "cp")
 
 
 class ThresholdFigures(Frozen):
     """How one threshold did. ``behind`` is the best one's lead over it, in the objective."""
 
     threshold: int
-    margin: Figure
-    points: Figure
-    hands_won: Figure
-    matches_won: Figure | None
-    call_rate: Figure
-    asaf_rate: Figure
-    behind: Figure | None
+    margin: Estimate
+    points: Estimate
+    hands_won: Estimate
+    matches_won: Estimate | None
+    call_rate: Estimate
+    asaf_rate: Estimate
+    behind: Estimate | None
 
 
 class CrossTable(Frozen):
@@ -32,8 +41,8 @@ class CrossTable(Frozen):
 
     figure: Literal["margin", "hands_won"]
     hands: int
-    cells: list[list[Figure]]
-    equilibrium: list[Figure]
+    cells: list[list[Estimate]]
+    equilibrium: list[Estimate]
 
 
 class TableSweep(Frozen):
@@ -48,7 +57,7 @@ class TableSweep(Frozen):
     hands: int
     matches: int
     best: int
-    fresh: Figure | None
+    fresh: Estimate | None
     confirmed: bool | None
     tied: list[int]
     ahead: list[int]
@@ -60,12 +69,12 @@ class TableSweep(Frozen):
 class ThresholdSweep(Study):
     """A sweep, with one entry of ``tables`` for each table size."""
 
-    COLUMNS: ClassVar[dict[str, str]] = {
+    FORMAT: ClassVar[Format] = Format("yaniv-thresholds")
+    COLUMNS: ClassVar[dict[str, str | None]] = {
         **{"players": "int", "threshold": "int", "against": "Int64", "figure": "str"},
-        **dict.fromkeys(("mean", "low", "high"), "float"),
+        **ESTIMATE_COLUMNS,
     }
 
-    format: Literal["yaniv-thresholds"] = "yaniv-thresholds"
     tables: list[TableSweep]
 
     @property
@@ -105,15 +114,145 @@ class ThresholdSweep(Study):
         """Each objective by threshold, with a line for each table size."""
         from yaniv_agents.calling.pictures import sweep_picture
 
-        return sweep_picture(self)
+        return sweep_picture(_curves(self))
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
-        from yaniv_agents.calling.pages import sweep_page
-
-        return sweep_page(self)
+        return _page(self)
 
     def __str__(self) -> str:
-        from yaniv_agents.calling.sweep_text import sweep_text
+        return plain_text(*_terminal(self))
 
-        return sweep_text(self)
+
+def _title(sweep: ThresholdSweep) -> str:
+    """Who played."""
+    return f"Call thresholds: {sweep.players_named}"
+
+
+def _setting(sweep: ThresholdSweep, table: TableSweep) -> str:
+    """The rules, the sample and the seed."""
+    matches = f" and {table.matches:,} matches" if table.matches else ""
+    return (
+        f"{describe(table.rules).splitlines()[0]}; seed {sweep.seed}; "
+        f"{table.hands:,} hands{matches} a threshold"
+    )
+
+
+def _measures(table: TableSweep) -> list[Measure]:
+    """The figures that were played for."""
+    return [each for name, each in MEASURES.items() if getattr(table.thresholds[0], name)]
+
+
+def _findings(sweep: ThresholdSweep, table: TableSweep) -> Iterator[str]:
+    """The best threshold, and how sure that is."""
+    measure, thresholds = sweep.measure, [row.threshold for row in table.thresholds]
+    yield f"Best for {measure.label}: threshold {table.best}."
+    if table.fresh is None:
+        yield "It was not checked on fresh deals."
+    else:
+        result = f"{measure.heading} {measure.show(table.fresh)}"
+        verdict = "Confirmed" if table.confirmed else "Not confirmed"
+        yield f"{verdict} on fresh deals ({result})."
+    if table.ahead:
+        yield f"Better than it there: {_listed(table.ahead)}."
+    if table.tied:
+        yield f"Cannot be told from it: {_listed(table.tied)}."
+    elif len(thresholds) > 1 and not table.ahead:
+        yield "Every other threshold is clearly behind."
+    if table.best == thresholds[-1] != highest_threshold(table.rules):
+        yield "It is the highest tried, so a higher one may be better."
+    if table.best == thresholds[0] > 0:
+        yield "It is the lowest tried, so a lower one may be better."
+    if (limit := table.rules.highest_call) is not None and thresholds[-1] > max(limit, 0):
+        yield f"Thresholds above {limit} differ from it only in the opening call."
+
+
+def _cross_caption(sweep: ThresholdSweep, cross: CrossTable) -> str:
+    """What the cross-table shows."""
+    return (
+        f"{printable(sweep.agent)} against itself: {MEASURES[cross.figure].heading} of the row's "
+        f"threshold against the column's, {cross.hands:,} hands a pair"
+    )
+
+
+def _mix(table: TableSweep, cross: CrossTable) -> str:
+    """The equilibrium, in words."""
+    shares = []
+    for row, share in zip(table.thresholds, cross.equilibrium, strict=True):
+        if share.mean > 0:
+            percent, span, _ = EQUILIBRIUM.entry_with_ends(share)
+            shares.append(f"threshold {row.threshold}, {percent}%{span and f' ({span})'}")
+    return f"Equilibrium, the mix that no threshold beats: {'; '.join(shares)}."
+
+
+def _listed(thresholds: Sequence[int]) -> str:
+    return ", ".join(map(str, thresholds))
+
+
+def _curves(sweep: ThresholdSweep) -> dict[Measure, dict[int, dict[int, Estimate]]]:
+    """Each objective that was played for, by table size and then by threshold."""
+    return {
+        measure: {
+            table.players: {row.threshold: getattr(row, measure.name) for row in table.thresholds}
+            for table in sweep.tables
+        }
+        for measure in _measures(sweep.tables[0])
+        if measure.name in OBJECTIVES
+    }
+
+
+def _figures_table(sweep: ThresholdSweep, table: TableSweep, *, on_page: bool) -> TextTable:
+    """A page has room for two more columns, and colours the best row where a terminal stars it."""
+    shown = [each for each in _measures(table) if on_page or each.name != "call_rate"]
+    rows = []
+    for row in table.thresholds:
+        best = row.threshold == table.best
+        entries = [Entry(f"{'* ' * (best and not on_page)}{row.threshold}")]
+        entries += [measure.entry(getattr(row, measure.name)) for measure in shown]
+        if on_page:
+            entries += [
+                sweep.measure.entry(row.behind, signed=True) if row.behind else Entry("best")
+            ]
+        rows.append([entry._replace(style=_GOOD * best) for entry in entries])
+    headings = ["threshold", *(measure.heading for measure in shown), *["behind by"] * on_page]
+    return TextTable(headings, rows, names=0)
+
+
+def _cross_table(table: TableSweep, cross: CrossTable, *, on_page: bool) -> TextTable:
+    """A page also has room for the mix."""
+    names, par = [str(row.threshold) for row in table.thresholds], cross.cells[0][0].mean
+    rows: list[list[str | Entry]] = [[name] for name in names]
+    for row, (cells, share) in enumerate(zip(cross.cells, cross.equilibrium, strict=True)):
+        for column, cell in enumerate(cells):
+            style = _GOOD if cell.low > par else _BAD if cell.high < par else ""
+            rows[row].append(
+                "" if column == row else MEASURES[cross.figure].entry(cell, style=style)
+            )
+        rows[row] += [EQUILIBRIUM.entry_with_ends(share)] * on_page
+    headings = ["", *names, "mix %"] if on_page else ["threshold", *names]
+    return TextTable(headings, rows, names=0, stacked=True)
+
+
+def _terminal(sweep: ThresholdSweep) -> Iterator[str | TextTable]:
+    yield _title(sweep)
+    for table in sweep.tables:
+        yield from ("", _setting(sweep, table), "", _figures_table(sweep, table, on_page=False))
+        yield from ("", " ".join(_findings(sweep, table)))
+        if (cross := table.cross_table) is not None:
+            yield from ("", f"{_cross_caption(sweep, cross)}:")
+            yield from _cross_table(table, cross, on_page=False).split(_CROSS_COLUMNS)
+            yield _mix(table, cross)
+    yield from ("", "± is the 95% interval. Asaf is the share of calls that failed.")
+
+
+def _page(sweep: ThresholdSweep) -> str:
+    from yaniv_agents.calling.pictures import sweep_picture
+    from yaniv_agents.reports.page import inline_svg, render_page
+
+    plots = [
+        inline_svg(sweep_picture({measure: curves}), f"{measure.label} by threshold")
+        for measure, curves in _curves(sweep).items()
+    ]
+    words = {"title": _title, "setting": _setting, "findings": _findings, "mix": _mix}
+    tables = {"figures": _figures_table, "cross": _cross_table, "cross_caption": _cross_caption}
+    return render_page(__package__, "sweep.html", study=sweep, plots=plots, **words, **tables)

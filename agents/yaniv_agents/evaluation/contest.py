@@ -7,32 +7,19 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from yaniv_agents.evaluation.plan import Lineup, Plan
-from yaniv_agents.evaluation.sums import FIGURES, GROUPS
-from yaniv_agents.jobs.output import Arrays
+from yaniv_agents.evaluation.result import MEASURES
+from yaniv_agents.evaluation.sums import FIGURES
+from yaniv_agents.jobs.parts import GROUPS, Arrays, added
 from yaniv_agents.stats.intervals import Estimate, Floats, Tally
 from yaniv_agents.stats.luck.control import corrected_margin, luck_weights
+from yaniv_agents.stats.ratings import HeadToHead
 
 _INDEX = {name: index for index, name in enumerate(FIGURES)}
-# The usual spread of one hand, or of one game for the place. The other figures are rates.
-_SPREADS = {"margin": 15.0, "points": 10.0, "hand_length": 5.0, "place": 1.0}
 
 
 def estimate(name: str, tally: Tally, hands_a_game: float, trials: float = 0) -> Estimate:
     """One of ``FIGURES``, with the kind of interval that suits it."""
-    if name not in _SPREADS:
-        return tally.rate(trials)
-    spread = _SPREADS[name] / math.sqrt(1 if name == "place" else hands_a_game)
-    return tally.mean(spread * tally.samples / max(tally.samples, trials, 1))
-
-
-@dataclass(frozen=True)
-class Cell:
-    """An entry of the cross-table, with its numerator and denominator in each group of deals."""
-
-    row: int
-    column: int
-    estimate: Estimate
-    groups: Floats
+    return MEASURES[name].estimate(tally, 1 if name == "place" else hands_a_game, trials)
 
 
 @dataclass
@@ -44,8 +31,8 @@ class Contest:
     sums: Arrays = field(default_factory=dict)
 
     def add(self, part: Arrays) -> None:
-        """Parts must come in order, since sums of floats depend on it."""
-        self.sums = {name: self.sums.get(name, 0) + values for name, values in part.items()}
+        """Count the next part in."""
+        self.sums = added(self.sums, part)
 
     @property
     def deals(self) -> int:
@@ -92,18 +79,18 @@ class Contest:
             groups[:, 0] -= (self.sums["luck_groups"] * weights).sum(axis=1) * (-1 if side else 1)
         return groups
 
-    def cells(self) -> Iterator[Cell]:
+    def cells(self) -> Iterator[HeadToHead]:
         """What this contest adds to the cross-table."""
         name = self.plan.headline
         if self.plan.schedule == "mixed":
             for row, column in np.argwhere(~np.eye(len(self.lineup), dtype=bool)).tolist():
                 tally = Tally(self.sums["cross_tallies"][row, column])
                 groups = self.sums["cross_groups"][:, row, column]
-                yield Cell(row, column, estimate(name, tally, 1), groups)
+                yield HeadToHead(row, column, estimate(name, tally, 1), groups)
             return
         for side in range(2 if self.plan.rules.players == 2 else 1):
             row, column = self.lineup[side], self.lineup[1 - side]
-            yield Cell(row, column, self.figure(side, name), self.groups(side, name))
+            yield HeadToHead(row, column, self.figure(side, name), self.groups(side, name))
 
     def gains(self) -> tuple[float, float]:
         """The factors by which pairing, and then the correction for luck, cut the variance."""

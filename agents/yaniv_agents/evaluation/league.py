@@ -1,36 +1,37 @@
 """The arena: agents meet on the same deals with the seats rotated."""
 
 import dataclasses
-import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from yaniv_agents.evaluation.contest import Contest
-from yaniv_agents.evaluation.games import first_games
-from yaniv_agents.evaluation.plan import Part, Plan, Schedule
-from yaniv_agents.evaluation.result import JSON_FILE, ArenaResult
+from yaniv_agents.evaluation.plan import ArenaPart, Plan, Schedule
+from yaniv_agents.evaluation.result import ArenaResult
 from yaniv_agents.evaluation.summary import summarise
 from yaniv_agents.evaluation.sums import PartPlayer
-from yaniv_agents.jobs.budget import Budget
-from yaniv_agents.jobs.output import Output, run_parts
-from yaniv_agents.jobs.play import play
-from yaniv_agents.jobs.progress import OnProgress
+from yaniv_agents.jobs.parts import Budget
+from yaniv_agents.jobs.play import Indices
 from yaniv_agents.jobs.roster import Roster
-from yaniv_agents.jobs.workers import Workers
-from yaniv_agents.reports.formats import csv_text, json_text, versions
+from yaniv_agents.jobs.runner import OnProgress, Output, Runner
+from yaniv_agents.reports.report import REPORT_FILES
 from yaniv_env.engine.arguments import one_of
+from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.io.files import PathLike
+from yaniv_env.io.formats import versions
+from yaniv_env.record import GameRecord, record_game
 from yaniv_env.rules import Rules, RulesLike, resolve_rules
-from yaniv_env.seeds import table_seeds
 from yaniv_env.specs import AgentSpec
+from yaniv_env.specs.protocol import Actions
 
 MAX_AGENTS = 32
 MAX_RECORDS = 1000
-CSV_FILE, REPORT_FILE, GAMES_FOLDER = "results.csv", "report.html", "games"
+GAMES_FOLDER = "games"
 
-_PROBE_HANDS = 256
+_FIRST_LOOK = {"hand": 512, "match": 128}
+"""Deals before the first interval is trusted to say how many more are needed."""
+_MOST_GROWTH = 16
 
 
 def arena(
@@ -80,22 +81,19 @@ def arena(
         raise YanivError("game records need a folder: give --out, or out= in Python")
     episode: Episode = "hand" if matches is None else "match"
     plan = _plan(agents, resolve_rules(rules), episode, schedule, whole_number("seed", seed, 0))
-    budget = Budget.of(plan, hands if matches is None else matches, precision)
-    pool = Workers(workers, scheduler)
+    unit, games = ("hands", hands) if matches is None else ("matches", matches)
+    budget = Budget.of(unit, games, precision, plan.rules.players, len(plan.lineups))
+    runner = Runner(workers, scheduler, progress, lambda part: part.deals * plan.rules.players)
     player = PartPlayer(plan, Roster(agents, plan.rules, plan.seed, names))
-    with pool:
-        output = None if out is None else _open(out, player, budget, records, overwrite)
-        contests, parts = _play_rounds(player, budget, pool, output, progress)
+    with runner:
+        if out is not None:
+            files = [*REPORT_FILES, f"{GAMES_FOLDER}/any.jsonl"] if records else REPORT_FILES
+            output = runner.keep_in(out, _identity(player, budget), files, overwrite)
+        contests, parts = _play_rounds(player, budget, runner)
     result = summarise(plan, player.roster, contests, budget.precision)
-    if output is not None:
+    if out is not None:
         _save_games(output, player, parts, records)
-        output.finish(
-            {
-                JSON_FILE: json_text(result.to_json()),
-                CSV_FILE: csv_text(result.rows()),
-                REPORT_FILE: result.to_html(),
-            }
-        )
+        output.finish(result.result_files())
     return result
 
 
@@ -114,59 +112,41 @@ def _plan(
 
 
 def _play_rounds(
-    player: PartPlayer,
-    budget: Budget,
-    pool: Workers,
-    output: Output | None,
-    progress: OnProgress | None,
-) -> tuple[list[Contest], list[Part]]:
+    player: PartPlayer, budget: Budget, runner: Runner
+) -> tuple[list[Contest], list[ArenaPart]]:
     """Play until no contest wants more deals. A fixed count takes one round."""
     plan = player.plan
     contests = {lineup: Contest(plan, lineup) for lineup in plan.lineups}
-    played: list[Part] = []
-    done = 0
-    while parts := [
-        part
-        for lineup, contest in contests.items()
-        for part in plan.parts(lineup, contest.deals, budget.target(contest))
-    ]:
-        planned = done + sum(part.deals for part in parts)
-        for part, sums in zip(parts, run_parts(player, parts, pool, output), strict=True):
+
+    def wanted(contest: Contest) -> list[ArenaPart]:
+        widths = (cell.estimate.half_width for cell in contest.cells())
+        target = budget.target(contest.deals, widths, _FIRST_LOOK[plan.episode], _MOST_GROWTH)
+        return plan.parts(contest.lineup, contest.deals, target)
+
+    played: list[ArenaPart] = []
+    while parts := [part for contest in contests.values() for part in wanted(contest)]:
+        for part, sums in zip(parts, runner.run(player, parts), strict=True):
             contests[part.lineup].add(sums)
-            done += part.deals
-            if progress is not None:
-                progress(done * plan.rules.players, planned * plan.rules.players)
         played += parts
     return list(contests.values()), played
 
 
-def _open(
-    out: PathLike, player: PartPlayer, budget: Budget, records: int, overwrite: bool
-) -> Output:
+def _identity(player: PartPlayer, budget: Budget) -> dict[str, Any]:
+    """All that the parts depend on. Its keys name the difference when a resumed run has one."""
     plan, roster = player.plan, player.roster
-    identity: Mapping[str, Any] = {
+    return {
         "rules": plan.rules.model_dump(),
         "seed": plan.seed,
         "schedule": plan.schedule,
         "length": {"episode": plan.episode, **dataclasses.asdict(budget)},
         "agents": [entry["spec"] for entry in roster.to_json()],
         "weights": roster.files,
-        "play by the agents": [_probe(player, each, budget) for each in range(len(roster))],
+        "play by the agents": [roster.probe(each, budget.deals) for each in range(len(roster))],
         "software": versions()["yaniv-env"],
     }
-    games = [f"{GAMES_FOLDER}/any.jsonl"] if records else []
-    return Output(out, identity, [JSON_FILE, CSV_FILE, REPORT_FILE, *games], overwrite)
 
 
-def _probe(player: PartPlayer, agent: int, budget: Budget) -> str:
-    """A digest of some hands of self-play, which shows a change to code or to an object."""
-    plan, roster = player.plan, player.roster
-    seeds = table_seeds(plan.seed, "arena probe", min(_PROBE_HANDS, budget.deals))
-    outcomes = play([roster[agent]], 0, plan.rules, seeds, names=[roster.names[agent]])
-    return hashlib.sha256(outcomes.hand_totals.tobytes() + outcomes.turns.tobytes()).hexdigest()
-
-
-def _save_games(output: Output, player: PartPlayer, parts: list[Part], records: int) -> None:
+def _save_games(output: Output, player: PartPlayer, parts: list[ArenaPart], records: int) -> None:
     folder = output.path / GAMES_FOLDER
     # Only a run that was allowed to overwrite can find an earlier one's games here.
     for pattern in ("[0-9]*v[0-9]*-[0-9]*.jsonl", "mixed-[0-9]*.jsonl"):
@@ -174,5 +154,37 @@ def _save_games(output: Output, player: PartPlayer, parts: list[Part], records: 
             stale.unlink()
     for lineup in player.plan.lineups:
         own = [part for part in parts if part.lineup == lineup]
-        for name, record in first_games(player, own, records):
+        for name, record in _first_games(player, own, records):
             record.save(folder / name)
+
+
+def _first_games(
+    player: PartPlayer, parts: list[ArenaPart], wanted: int
+) -> Iterator[tuple[str, GameRecord]]:
+    """File names and records for the first ``wanted`` games of one lineup's parts.
+
+    Each part is played again whole, because a network's choices can depend on its batch.
+    """
+    plan = player.plan
+    for part in parts:
+        first = part.start * plan.rules.players
+        if first >= wanted:
+            return
+        seats, seeds = plan.seats(part), plan.seeds(part)
+        lineup = "mixed" if plan.schedule == "mixed" else "v".join(str(n + 1) for n in part.lineup)
+        for table, actions in enumerate(_actions(player, part, min(wanted - first, len(seeds)))):
+            names = [player.roster.names[part.lineup[side]] for side in seats[table]]
+            record = record_game(plan.rules, plan.episode, int(seeds[table]), actions, names)
+            yield f"{lineup}-{first + table:04}.jsonl", record
+
+
+def _actions(player: PartPlayer, part: ArenaPart, count: int) -> list[list[int]]:
+    played: list[list[int]] = [[] for _ in range(count)]
+
+    def note(engine: Engine, rows: Indices, tables: Indices, actions: Actions) -> None:
+        kept = tables < count
+        for table, action in zip(tables[kept].tolist(), actions[kept].tolist(), strict=True):
+            played[table].append(action)
+
+    player.play(part, [note])
+    return played

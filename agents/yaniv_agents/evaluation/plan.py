@@ -2,10 +2,11 @@
 
 import itertools
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
+from yaniv_agents.jobs.parts import Part, in_every_rotation
 from yaniv_agents.jobs.play import Indices
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.rules import Rules
@@ -20,12 +21,11 @@ _PARTS_WANTED = 16
 _TABLES_IN_A_PART = {"hand": (1024, 8192), "match": (128, 1024)}
 
 
-class Part(NamedTuple):
-    """Consecutive deals of one lineup, each played once in every rotation of the seats."""
+@dataclass(frozen=True)
+class ArenaPart(Part):
+    """Deals of one lineup, each played once in every rotation of the seats."""
 
     lineup: Lineup
-    start: int
-    deals: int
 
 
 @dataclass(frozen=True)
@@ -66,16 +66,16 @@ class Plan:
         """Whether the margin is corrected for the luck of the draws."""
         return self.episode == "hand" and self.schedule != "mixed"
 
-    def parts(self, lineup: Lineup, start: int, stop: int) -> list[Part]:
+    def parts(self, lineup: Lineup, start: int, stop: int) -> list[ArenaPart]:
         """Split the deals from ``start`` to ``stop``."""
         players = self.rules.players
         fewest, most = _TABLES_IN_A_PART[self.episode]
         size = min(max(-(-(stop - start) // _PARTS_WANTED), fewest // players), most // players)
-        return [Part(lineup, first, min(size, stop - first)) for first in range(start, stop, size)]
+        return ArenaPart(lineup, start=start, deals=stop - start).split(size)
 
     def seeds(self, part: Part) -> Indices:
         """One seed a table, by deal and then by rotation. All lineups get the same deals."""
-        return table_seeds(self.seed, "arena", part.deals, part.start).repeat(self.rules.players)
+        return part.seeds(self.seed, "arena").repeat(self.rules.players)
 
     def seats(self, part: Part) -> Indices:
         """For each table and seat, an index into the lineup."""
@@ -88,5 +88,4 @@ class Plan:
             unrotated = shuffled[:, np.arange(players) % self.agents]
         else:
             unrotated = np.tile(np.arange(players).clip(max=1), (part.deals, 1))
-        rotations = (np.arange(players) - np.arange(players)[:, None]) % players
-        return unrotated[:, rotations].reshape(-1, players)
+        return in_every_rotation(unrotated)

@@ -1,58 +1,61 @@
-"""What the arena found, as Python objects, JSON and DataFrames."""
+"""What the arena found, as Python objects, DataFrames, text for a terminal, and a page."""
 
-import json
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import model_validator
 
-from yaniv_agents.evaluation.plan import Schedule
-from yaniv_agents.reports.formats import load_result
+from yaniv_agents.evaluation.plan import Plan, Schedule
+from yaniv_agents.reports.measures import EQUILIBRIUM, MARGIN, Measure
+from yaniv_agents.reports.report import ESTIMATE_COLUMNS, Report
+from yaniv_agents.reports.tables import Entry, TextTable, plain_text
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.engine.rulebook import Episode
-from yaniv_env.io.files import PathLike
+from yaniv_env.io.formats import Format, Frozen
 from yaniv_env.rules import Rules
+from yaniv_env.rules.text import describe
 
 if TYPE_CHECKING:
     import pandas as pd
 
-JSON_FILE = "results.json"
+MEASURES = {
+    measure.name: measure
+    for measure in (
+        MARGIN,
+        Measure("win_rate", "win"),
+        Measure("points", "points", spread=10.0, sign=-1),
+        Measure("place", "place", spread=1.0, sign=-1),
+        Measure("call_rate", "call"),
+        Measure("asaf_rate", "Asaf", sign=-1),
+        Measure("stalled", "stall", sign=-1),
+        Measure("hand_length", "turns", spread=5.0),
+    )
+}
+_IN_A_TERMINAL = ("margin", "win_rate", "points", "call_rate", "asaf_rate", "stalled")
+_CROSS_COLUMNS = 4
 
 
-def _nulls_as_nan(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: math.nan if number is None else number for key, number in value.items()}
-    return value
-
-
-Figure = Annotated[Estimate, BeforeValidator(_nulls_as_nan)]
-
-
-class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Figures(_Model):
+class Figures(Frozen):
     """How one agent did. docs/evaluation.md defines each figure."""
 
-    margin: Figure
-    win_rate: Figure
-    points: Figure
-    place: Figure
-    call_rate: Figure
-    asaf_rate: Figure
-    stalled: Figure
-    hand_length: Figure
+    margin: Estimate
+    win_rate: Estimate
+    points: Estimate
+    place: Estimate
+    call_rate: Estimate
+    asaf_rate: Estimate
+    stalled: Estimate
+    hand_length: Estimate
 
 
-class Calls(_Model):
+class Calls(Frozen):
     """An agent's calls at one total: how many, their share of its calls, and how many failed."""
 
     total: int
     count: int
-    share: Figure
-    asaf_rate: Figure
+    share: Estimate
+    asaf_rate: Estimate
 
 
 class Standing(Figures):
@@ -61,8 +64,8 @@ class Standing(Figures):
     name: str
     spec: str
     files: str | None
-    rating: Figure | None
-    equilibrium: Figure | None
+    rating: Estimate | None
+    equilibrium: Estimate | None
     calls: list[Calls]
 
 
@@ -73,16 +76,20 @@ class Pairing(Figures):
     opponent: str
     deals: int
     hands: int
-    raw_margin: Figure
+    raw_margin: Estimate
     pairing_gain: float | None
     luck_gain: float | None
 
 
-class ArenaResult(Figures):
+class ArenaResult(Figures, Report):
     """A finished run. Its own figures are those of the first agent named."""
 
-    format: Literal["yaniv-arena"] = "yaniv-arena"
-    version: Literal[1] = 1
+    FORMAT: ClassVar[Format] = Format("yaniv-arena")
+    COLUMNS: ClassVar[dict[str, str | None]] = {
+        **{"agent": None, "opponent": None, "figure": None, "total": "Int64"},
+        **ESTIMATE_COLUMNS,
+    }
+
     episode: Episode
     schedule: Schedule
     seed: int
@@ -94,7 +101,7 @@ class ArenaResult(Figures):
     precision_reached: bool | None
     agents: list[Standing]
     pairings: list[Pairing]
-    cross: list[list[Figure | None]]
+    cross: list[list[Estimate | None]]
     rules: Rules
     versions: dict[str, str]
 
@@ -104,47 +111,29 @@ class ArenaResult(Figures):
             raise ValueError("cross needs a row and a column for each of two or more agents")
         return self
 
-    @classmethod
-    def load(cls, path: PathLike) -> Self:
-        """Read a ``results.json``, or the one in a folder."""
-        return load_result(cls, path, JSON_FILE)
-
     @property
     def headline(self) -> str:
         """The figure in the cross-table: the margin for hands, the win rate for matches."""
         return "margin" if self.episode == "hand" else "win_rate"
 
-    def to_json(self) -> dict[str, Any]:
-        """Plain data for strict JSON, with None for what could not be estimated."""
-        data = json.loads(self.model_dump_json())
-        return {"format": self.format, "version": self.version, **data}
-
     def rows(self) -> Iterator[dict[str, Any]]:
         """Every estimate as one tidy row. ``opponent`` and ``total`` are None where it has none."""
-        for agent, opponent, total, name, value in self._estimates():
-            yield {"agent": agent, "opponent": opponent, "figure": name, "total": total} | vars(
-                value
-            )
+        for *place, value in self._estimates():
+            yield dict(zip(self.COLUMNS, (*place, *vars(value).values()), strict=True))
 
-    def _estimates(self) -> Iterator[tuple[str, str | None, int | None, str, Estimate]]:
+    def _estimates(self) -> Iterator[tuple[str, str | None, str, int | None, Estimate]]:
         for pairing in self.pairings:
             for name, value in _figures(pairing):
-                yield pairing.agent, pairing.opponent, None, name, value
+                yield pairing.agent, pairing.opponent, name, None, value
         for agent, cells in zip(self.agents, self.cross, strict=True):
             for other, cell in zip(self.agents, cells, strict=True):
                 if cell is not None and not self.pairings:
-                    yield agent.name, other.name, None, self.headline, cell
+                    yield agent.name, other.name, self.headline, None, cell
             for name, value in _figures(agent):
-                yield agent.name, None, None, name, value
+                yield agent.name, None, name, None, value
             for calls in agent.calls:
-                yield agent.name, None, calls.total, "share_of_calls", calls.share
-                yield agent.name, None, calls.total, "asaf_rate_at_total", calls.asaf_rate
-
-    def to_frame(self) -> "pd.DataFrame":
-        """``rows`` as a DataFrame: the contents of ``results.csv``."""
-        import pandas as pd
-
-        return pd.DataFrame(self.rows()).astype({"total": "Int64"})
+                yield agent.name, None, "share_of_calls", calls.total, calls.share
+                yield agent.name, None, "asaf_rate_at_total", calls.total, calls.asaf_rate
 
     def cross_table(self) -> "pd.DataFrame":
         """The means of ``cross``: each row's agent against each column's."""
@@ -156,18 +145,169 @@ class ArenaResult(Figures):
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
-        from yaniv_agents.evaluation.report import report
-
-        return report(self)
+        return _page(self)
 
     def __str__(self) -> str:
-        from yaniv_agents.evaluation.text import as_text
-
-        return as_text(self)
-
-    def __repr__(self) -> str:
-        return str(self)
+        return plain_text(*_terminal(self))
 
 
-def _figures(model: _Model) -> Iterator[tuple[str, Estimate]]:
+def _figures(model: Frozen) -> Iterator[tuple[str, Estimate]]:
     return ((name, value) for name, value in model if isinstance(value, Estimate))
+
+
+def _title(result: ArenaResult) -> str:
+    """Who played."""
+    first, second, *more = (agent.name for agent in result.agents)
+    if result.schedule != "gauntlet":
+        kind = "A league" if result.schedule == "league" else "Mixed tables"
+        return f"{kind} of {len(result.agents)} agents"
+    opponents = f"{len(more) + 1} opponents" if more else second
+    return f"{first} against {opponents}"
+
+
+def _setting(result: ArenaResult) -> str:
+    """The rules, the sample and the seed."""
+    players = result.rules.players
+    unit = "hands" if result.episode == "hand" else "matches"
+    fewest = min((pairing.deals for pairing in result.pairings), default=result.deals)
+    counts = " to ".join(dict.fromkeys(f"{deals * players:,}" for deals in (fewest, result.deals)))
+    each = " a pairing" if len(result.pairings) > 1 else ""
+    return (
+        f"{describe(result.rules).splitlines()[0]}; seed {result.seed}; "
+        f"{counts} {unit}{each}, each deal in {players} seatings"
+    )
+
+
+def _cross_caption(result: ArenaResult) -> str:
+    """What an entry of the cross-table is."""
+    if result.schedule == "mixed" and result.episode == "hand":
+        return "Points a hand by which the row beat the column at the same table"
+    if result.schedule == "mixed":
+        return "Percentage of shared matches in which the row finished above the column"
+    figure = "Margin, in points a hand," if result.episode == "hand" else "Win percentage"
+    against = "against" if result.rules.players == 2 else "alone at a table of"
+    return f"{figure} of the row {against} the column"
+
+
+def _ranked(result: ArenaResult) -> list[tuple[int, Standing]]:
+    """The agents with their numbers: best rated first, or as named if there are no ratings."""
+
+    def rating(entry: tuple[int, Standing]) -> float:
+        rated = entry[1].rating
+        return 0.0 if rated is None or math.isnan(rated.mean) else -rated.mean
+
+    return sorted(enumerate(result.agents), key=rating)
+
+
+def _notes(result: ArenaResult) -> list[str]:
+    """The variance saved, and a precision that was missed."""
+    said = []
+    for cause, gains in (
+        ("pairing the deals", [pairing.pairing_gain for pairing in result.pairings]),
+        ("correcting for the draws", [pairing.luck_gain for pairing in result.pairings]),
+    ):
+        if known := [gain for gain in gains if gain is not None]:
+            factor = " to ".join(dict.fromkeys(f"{gain:.2f}" for gain in (min(known), max(known))))
+            said.append(f"{factor}× from {cause}")
+    lines = [f"Variance saved: {', '.join(said)}."] if said else []
+    if result.precision_reached is False:
+        lines.append(f"The limit on games came before the precision of ±{result.precision:g}.")
+    return lines
+
+
+def _figures_table(
+    labels: Sequence[str], rows: Sequence[tuple[Sequence[str], Figures]], shown: Sequence[str]
+) -> TextTable:
+    """Each interval goes under its figure, since six of them do not fit in a line."""
+    body: list[list[str | Entry]] = [
+        [*names, *(MEASURES[name].entry(getattr(figures, name)) for name in shown)]
+        for names, figures in rows
+    ]
+    headings = [*labels, *(MEASURES[name].heading for name in shown)]
+    return TextTable(headings, body, len(labels), stacked=True)
+
+
+def _ratings_table(result: ArenaResult, names: Sequence[str], *, on_page: bool) -> TextTable:
+    """``names`` go by rank. A terminal gives the equilibrium's interval a column of its own."""
+    rows: list[list[str | Entry]] = []
+    for name, (_, agent) in zip(names, _ranked(result), strict=True):
+        rating = agent.rating and MEASURES[result.headline].entry(agent.rating, signed=True)
+        rows.append([name, rating or ""])
+        if agent.equilibrium is not None:
+            share = EQUILIBRIUM.entry_with_ends(agent.equilibrium)
+            rows[-1] += [share] if on_page else [share.text, share.note]
+    return TextTable(["agent", "rating", "equilibrium %", "its interval"][: len(rows[0])], rows)
+
+
+def _cross_table(
+    result: ArenaResult,
+    rows: dict[int, str],
+    columns: dict[int, str],
+    style: Callable[[Estimate], str] = lambda cell: "",
+) -> TextTable:
+    """``rows`` and ``columns`` are labels by agent."""
+
+    def entry(cell: Estimate | None) -> str | Entry:
+        return "" if cell is None else MEASURES[result.headline].entry(cell, style=style(cell))
+
+    body = [[label, *(entry(result.cross[row][n]) for n in columns)] for row, label in rows.items()]
+    return TextTable(["", *columns.values()], body)
+
+
+def _terminal(result: ArenaResult) -> Iterator[str | TextTable]:
+    yield from (_title(result), _setting(result), "")
+    if result.schedule == "gauntlet":
+        against = [([pairing.opponent], pairing) for pairing in result.pairings]
+        yield _figures_table(["against"], against, _IN_A_TERMINAL)
+    else:
+        order = _ranked(result)
+        ranks = {number: str(rank) for rank, (number, _) in enumerate(order, 1)}
+        labels = {number: f"{ranks[number]} {agent.name}" for number, agent in order}
+        yield _ratings_table(result, list(labels.values()), on_page=False)
+        yield from ("", f"{_cross_caption(result)}:")
+        yield from _cross_table(result, labels, ranks).split(_CROSS_COLUMNS)
+        overall = [([agent.name], agent) for _, agent in order]
+        yield from ("", _figures_table(["overall"], overall, _IN_A_TERMINAL))
+    yield from ("", "± is the 95% interval. A positive margin is points a hand to the good.")
+    yield from _notes(result)
+
+
+def _page(result: ArenaResult) -> str:
+    from yaniv_agents.evaluation import plots
+    from yaniv_agents.reports.page import render_page
+
+    agents = dict(_ranked(result))
+    names = rows = columns = {number: agent.name for number, agent in agents.items()}
+    par = Plan(result.rules, result.episode, result.schedule, len(agents), result.seed).par
+    if result.schedule == "gauntlet":
+        rows, columns = {0: names[0]}, {number: names[number] for number in names if number}
+        edges = [(each.opponent, getattr(each, result.headline)) for each in result.pairings]
+        intervals = plots.intervals(edges, par, result.episode, rated=False)
+    else:
+        rated = [(agent.name, agent.rating) for agent in agents.values() if agent.rating]
+        intervals = plots.intervals(rated, 0.0, result.episode, rated=True)
+    highest = max((calls.total for agent in result.agents for calls in agent.calls), default=0)
+    pairings = [([each.agent, each.opponent], each) for each in result.pairings]
+    overall = [([agent.name], agent) for agent in agents.values()]
+    return render_page(
+        __package__,
+        "arena.html",
+        result=result,
+        title=_title(result),
+        setting=_setting(result),
+        notes=" ".join(_notes(result)),
+        cross_caption=_cross_caption(result),
+        cross=_cross_table(result, rows, columns, plots.colouring(result.cross, par)),
+        ratings=_ratings_table(result, list(names.values()), on_page=True),
+        pairings=_figures_table(["agent", "against"], pairings, list(MEASURES)),
+        overall=_figures_table(["agent"], overall, list(MEASURES)),
+        intervals=intervals,
+        profiles=[
+            (agent, plots.profile(agent.name, _by_total(agent), highest))
+            for agent in agents.values()
+        ],
+    )
+
+
+def _by_total(agent: Standing) -> dict[int, tuple[Estimate, Estimate]]:
+    return {calls.total: (calls.share, calls.asaf_rate) for calls in agent.calls}

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from yaniv_agents.evaluation.contest import Cell, Contest, estimate
+from yaniv_agents.evaluation.contest import Contest, estimate
 from yaniv_agents.evaluation.plan import Plan
 from yaniv_agents.evaluation.result import ArenaResult, Calls, Pairing, Standing
 from yaniv_agents.evaluation.sums import FIGURES
 from yaniv_agents.jobs.roster import Roster
-from yaniv_agents.reports.formats import versions
 from yaniv_agents.stats import ratings
 from yaniv_agents.stats.intervals import Estimate, Floats, Tally
+from yaniv_env.io.formats import versions
 
 Sides = list[tuple[Contest, int]]
 
@@ -117,7 +117,7 @@ def _call_profile(sides: Sides) -> list[Calls]:
     ]
 
 
-def _rate(plan: Plan, cells: Sequence[Cell]) -> tuple[Sequence[Estimate | None], ...]:
+def _rate(plan: Plan, cells: Sequence[ratings.HeadToHead]) -> tuple[Sequence[Estimate | None], ...]:
     """Each agent's rating, and its share of the equilibrium mix."""
     nothing = [None] * plan.agents
     if plan.schedule == "gauntlet":
@@ -128,4 +128,4 @@ def _rate(plan: Plan, cells: Sequence[Cell]) -> tuple[Sequence[Estimate | None],
     rated = ratings.intervals(ratings.ratings(tables), least)
     if plan.rules.players > 2:
         return rated, nothing
-    return rated, ratings.intervals(np.array([ratings.equilibrium(table) for table in tables]))
+    return rated, ratings.equilibrium_shares(tables)

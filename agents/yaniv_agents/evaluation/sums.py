@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_agents.evaluation.plan import Part, Plan
-from yaniv_agents.jobs.output import Arrays
-from yaniv_agents.jobs.play import Indices, Outcomes, Watcher, play
+from yaniv_agents.evaluation.plan import ArenaPart, Plan
+from yaniv_agents.jobs.parts import GROUPS, Arrays
+from yaniv_agents.jobs.play import Indices, Outcomes, Watcher, play, win_shares
 from yaniv_agents.jobs.roster import Roster
 from yaniv_agents.stats.intervals import Floats, Tally
 from yaniv_agents.stats.luck.control import luck_products
@@ -29,8 +29,6 @@ FIGURES = {
     "hand_length": ("turns", "hands"),
 }
 """Each figure is one count divided by another."""
-GROUPS = 128
-"""Deal number ``d`` is in group ``d % GROUPS``, in every lineup. The groups are independent."""
 CALL_TOTALS = 31
 """Calls are counted by the caller's total. The last count includes all higher totals."""
 
@@ -42,7 +40,7 @@ class PartPlayer:
     plan: Plan
     roster: Roster
 
-    def play(self, part: Part, watchers: Sequence[Watcher] = ()) -> Outcomes:
+    def play(self, part: ArenaPart, watchers: Sequence[Watcher] = ()) -> Outcomes:
         """Every game of the part."""
         plan = self.plan
         agents = [self.roster[number] for number in part.lineup]
@@ -50,7 +48,7 @@ class PartPlayer:
         seats, seeds = plan.seats(part), plan.seeds(part)
         return play(agents, seats, plan.rules, seeds, plan.episode, names=names, watchers=watchers)
 
-    def __call__(self, part: Part) -> Arrays:
+    def __call__(self, part: ArenaPart) -> Arrays:
         plan, players = self.plan, self.plan.rules.players
         luck = DrawLuck(part.deals * players, players)
         outcomes = self.play(part, [luck] if plan.counts_luck else [])
@@ -66,13 +64,13 @@ class PartPlayer:
         sums = {
             "played": np.array([part.deals, len(outcomes.turns), outcomes.turns.sum()], np.int64),
             "tallies": Tally.of(ratios[..., 0], ratios[..., 1]).sums,
-            "groups": _by_group(ratios, part),
+            "groups": part.by_group(ratios),
             "calls": _calls(outcomes, seats, part),
         }
         if plan.schedule == "mixed":
             meetings = _meetings(plan, outcomes, seats, part)
             sums["cross_tallies"] = Tally.of(meetings[..., 0], meetings[..., 1]).sums
-            sums["cross_groups"] = _by_group(meetings, part)
+            sums["cross_groups"] = part.by_group(meetings)
         else:
             top, bottom = (by_seat[name][seats == 0] for name in FIGURES[plan.headline])
             sums["unpaired"] = Tally.of(top, bottom).sums
@@ -80,7 +78,7 @@ class PartPlayer:
             signs = np.where(seats == 0, 1, -1 / (players - 1)).reshape(part.deals, -1)
             net = np.einsum("ds,dsm->dm", signs, luck.sums.reshape(*signs.shape, -1))
             sums["luck_products"] = luck_products(by_deal["margin"][:, 0], net, part.start)
-            sums["luck_groups"] = _by_group(net, part)
+            sums["luck_groups"] = part.by_group(net)
         return sums
 
 
@@ -105,23 +103,15 @@ def _counts(plan: Plan, outcomes: Outcomes) -> dict[str, Floats]:
         "turns": dealt_in * outcomes.turns[:, None],
     }
     cells = outcomes.table[:, None] * shape[1] + seat
-    first = outcomes.winner[:, None] == seat if plan.episode == "hand" else outcomes.places == 1
+    hand_won = (outcomes.winner[:, None] == seat).astype(np.float64)
     return {name: _add_up(cells, values, shape) for name, values in by_hand.items()} | {
         "games": np.ones(shape),
-        "wins": first / first.sum(axis=1, keepdims=True),
+        "wins": hand_won if plan.episode == "hand" else win_shares(outcomes.places),
         "place": outcomes.places.astype(np.float64),
     }
 
 
-def _by_group(by_deal: Floats, part: Part) -> Floats:
-    before = part.start % GROUPS
-    padded = np.zeros((-(-(before + part.deals) // GROUPS) * GROUPS, *by_deal.shape[1:]))
-    padded[before : before + part.deals] = by_deal
-    grouped: Floats = padded.reshape(-1, GROUPS, *by_deal.shape[1:]).sum(axis=0)
-    return grouped
-
-
-def _calls(outcomes: Outcomes, seats: Indices, part: Part) -> Floats:
+def _calls(outcomes: Outcomes, seats: Indices, part: ArenaPart) -> Floats:
     """Failed calls and all calls, as ``(groups, sides, totals, 2)``."""
     hand = np.flatnonzero(~outcomes.stalled)
     table, caller = outcomes.table[hand], outcomes.caller[hand]
@@ -133,7 +123,7 @@ def _calls(outcomes: Outcomes, seats: Indices, part: Part) -> Floats:
     return np.stack([_add_up(cells, values, shape) for values in counts], axis=-1)
 
 
-def _meetings(plan: Plan, outcomes: Outcomes, seats: Indices, part: Part) -> Floats:
+def _meetings(plan: Plan, outcomes: Outcomes, seats: Indices, part: ArenaPart) -> Floats:
     """How each agent did against each other one at its table: ``(deals, agents, agents, 2)``."""
     if plan.episode == "hand":
         lead = outcomes.hand_points[:, None, :] - outcomes.hand_points[:, :, None]

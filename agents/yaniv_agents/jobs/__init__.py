@@ -1,1 +1,1 @@
-"""Playing many deals: the play loop, workers, and the folder that a run resumes from."""
+"""Playing many deals: the play loop, the parts of a job, and the one runner that plays them."""

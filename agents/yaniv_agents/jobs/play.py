@@ -53,6 +53,12 @@ class Outcomes:
         return np.where(self.dealt_in, margins, 0.0)
 
 
+def win_shares(places: NDArray[np.int8]) -> NDArray[np.float64]:
+    """Each seat's share of its table's win. Players who tie for first place split it."""
+    shares: NDArray[np.float64] = (places == 1) / (places == 1).sum(axis=1, keepdims=True)
+    return shares
+
+
 def play(
     agents: Sequence[Agent],
     seats: ArrayLike,

@@ -7,14 +7,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from numpy.typing import NDArray
+
+from yaniv_agents.jobs.play import play
 from yaniv_env.errors import AgentError, brief, printable
 from yaniv_env.rules import Rules
-from yaniv_env.seeds import derive_seed
+from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_env.specs import AgentSpec, make_agent
 from yaniv_env.specs.protocol import Agent
 from yaniv_env.specs.text import exists, split_spec
 
 MAX_NAME = 200
+_PROBE_HANDS = 256
 _WEIGHTS = (".safetensors", ".zip", ".pth")
 
 
@@ -38,7 +42,7 @@ class Roster:
         self.specs = list(specs)
         self.names = _distinct([*names, *map(describe, self.specs[len(names) :])])
         self.rules = rules
-        self._seed = derive_seed(seed, "agents")
+        self._seed = seed
         self.files = [_file_digest(spec) for spec in self.specs]
         """For each agent, the SHA-256 of the weights and other files that its spec names."""
         self._built: dict[int, Agent] = {}
@@ -50,7 +54,7 @@ class Roster:
 
     def __getitem__(self, number: int) -> Agent:
         if number not in self._built:
-            agent = make_agent(self.specs[number], self.rules, self._seed)
+            agent = make_agent(self.specs[number], self.rules, derive_seed(self._seed, "agents"))
             if _file_digest(self.specs[number]) != self.files[number]:
                 raise AgentError(
                     f"the files of {self.names[number]!r} changed during the run, or differ on a "
@@ -62,12 +66,23 @@ class Roster:
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_built": {}}
 
+    def probe(self, number: int, most_hands: int = _PROBE_HANDS) -> str:
+        """A fingerprint of some self-play, which shows a change to an agent's code or object."""
+        seeds = table_seeds(self._seed, "arena probe", min(most_hands, _PROBE_HANDS))
+        hands = play([self[number]], 0, self.rules, seeds, names=[self.names[number]])
+        return fingerprint(hands.hand_totals, hands.turns)
+
     def to_json(self) -> list[dict[str, Any]]:
         """Each agent's name, spec and file digest."""
         return [
             {"name": name, "spec": describe(spec), "files": files}
             for name, spec, files in zip(self.names, self.specs, self.files, strict=True)
         ]
+
+
+def fingerprint(*arrays: NDArray[Any]) -> str:
+    """A digest by which a resumed run can tell that something is as it was."""
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()
 
 
 def describe(spec: AgentSpec) -> str:

@@ -6,24 +6,43 @@
 """
 
 import contextlib
+import gc
+import multiprocessing.resource_tracker
 import os
+import pickle
+import signal
+import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from typing import Self, TypeVar
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from importlib.metadata import version
+from multiprocessing.connection import Connection
+from typing import Any, Self, TypeVar
 
-from yaniv_agents.jobs.executors import cluster, local_processes, pack, run_packed
-from yaniv_env.errors import YanivError, whole_number
+import cloudpickle  # type: ignore[import-untyped]
+import loky  # type: ignore[import-untyped]
+
+from yaniv_env.errors import YanivError, brief, require, whole_number
 
 P = TypeVar("P")
 R = TypeVar("R")
 
 MAX_WORKERS = 1024
+CONNECT_SECONDS = 10
 START_SECONDS = 3.0
 """Work that would take less than this here is not worth starting a process for."""
 _WAITING = 64
 """Results that may wait for an earlier part, such as one whose worker is still starting."""
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+"""A starting worker makes many objects that all stay, so looking for garbage only slows it."""
+
+_kept = threading.local()
+
+
+class WorkerError(YanivError):
+    """Workers that cannot be started or reached, or that died."""
 
 
 class Workers:
@@ -102,3 +121,110 @@ def _cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def pack(job: object) -> bytes:
+    """A job as workers receive it. Functions of a script or a notebook travel by value."""
+    try:
+        return pickle.dumps((version("yaniv-env"), cloudpickle.dumps(job)))
+    except Exception as error:
+        raise WorkerError(
+            f"an agent cannot be sent to other processes ({error}): use one worker, or name it "
+            "as py:module:attribute"
+        ) from error
+
+
+def run_packed(packed: bytes, part: object) -> Any:
+    """Run one part in a worker. Each thread keeps its latest job, with the agents it has built."""
+    if getattr(_kept, "packed", None) != packed:
+        _kept.job, _kept.packed = _unpack(packed), packed
+    return _kept.job(part)
+
+
+def _unpack(packed: bytes) -> Any:
+    wanted, job = pickle.loads(packed)
+    if (found := version("yaniv-env")) != wanted:
+        raise WorkerError(f"a worker has yaniv-env {found}: install {wanted} on every machine")
+    try:
+        return pickle.loads(job)
+    except ImportError as error:
+        raise WorkerError(f"a worker lacks an agent's code ({error}): install it there") from error
+
+
+@contextlib.contextmanager
+def local_processes(count: int) -> Iterator[Executor]:
+    """Fresh processes, which neither run the user's script again nor inherit torch's threads."""
+    lifeline, ours = multiprocessing.Pipe(duplex=False)
+    executor = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(lifeline,))
+    try:
+        with _interrupts_held():
+            executor.submit(int)  # The first task starts the processes.
+        yield executor
+    except BrokenExecutor:
+        raise WorkerError(
+            "a worker process died, as if out of memory or crashed by an agent: "
+            "run again with one worker to see why"
+        ) from None
+    finally:
+        executor.shutdown(kill_workers=True)
+        ours.close()
+        lifeline.close()
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """A child inherits the block, so Ctrl-C cannot make it print a traceback as it starts."""
+    if sys.platform == "win32":
+        yield
+        return
+    multiprocessing.resource_tracker.ensure_running()  # Starting it later would lift the block.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _follow(lifeline: Connection) -> None:
+    """Leave Ctrl-C to the parent, and end this worker if the parent is killed."""
+
+    def watch() -> None:
+        with contextlib.suppress(EOFError, OSError):
+            lifeline.recv_bytes()
+        os._exit(0)
+
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextlib.contextmanager
+def cluster(address: str) -> Iterator[tuple[Executor, Callable[[], int]]]:
+    """A running Dask cluster, and a function that counts its threads as workers come and go."""
+    require("cluster", "a Dask scheduler", "distributed")
+    import distributed
+
+    dask: Any = distributed  # Its functions have no annotations.
+    if not isinstance(address, str) or not address.strip():
+        raise WorkerError(f"{brief(address)} is no scheduler: give an address, tcp://HOST:8786")
+    try:
+        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError, TypeError):
+        raise WorkerError(
+            f"no Dask scheduler answers at {brief(address)}: start one with `dask scheduler`, "
+            "and give the address that it prints"
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=CONNECT_SECONDS)
+        except TimeoutError:
+            raise WorkerError(f"the cluster has no workers: run `dask worker {address}`") from None
+        executor = client.get_executor(pure=False)
+        try:
+            yield executor, lambda: max(sum(client.nthreads().values()), 1)
+        except dask.KilledWorker:
+            raise WorkerError("one part killed several Dask workers: see their logs") from None
+        except (CancelledError, dask.comm.CommClosedError):
+            raise WorkerError(f"the Dask scheduler at {brief(address)} has gone") from None
+        finally:
+            executor.shutdown(wait=False)

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6b4c9a", "#555555")
 """Mostly Okabe and Ito's, which colour-blind readers can tell apart."""
+GREY = "#56616b"
 
 _STYLE: dict[Any, Any] = {
     "text.parse_math": False,
@@ -42,8 +43,9 @@ def plot_style() -> Iterator[None]:
         yield
 
 
+@plot_style()
 def inline_svg(figure: Figure, description: str) -> Markup:
-    """A figure as an element of a page. Call it inside ``plot_style``."""
+    """A figure as an element of a page."""
     text = io.StringIO()
     figure.savefig(
         text, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
@@ -53,9 +55,11 @@ def inline_svg(figure: Figure, description: str) -> Markup:
     return Markup('<svg role="img" aria-label="{}"').format(description) + Markup(body)
 
 
-def _breakable(name: str) -> Markup:
-    """A name that a narrow column may break after the punctuation of a spec or a path."""
-    return Markup("<wbr>").join(re.split(r"(?<=[:,/])", name))
+def png(figure: Figure, dpi: int) -> bytes:
+    """A figure as a file's contents."""
+    data = io.BytesIO()
+    figure.savefig(data, format="png", dpi=dpi, metadata={"Software": None})
+    return data.getvalue()
 
 
 def render_page(package: str, template: str, /, **context: Any) -> str:
@@ -68,5 +72,4 @@ def render_page(package: str, template: str, /, **context: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["breakable"] = _breakable
     return environment.get_template(template).render(context)

@@ -8,18 +8,19 @@ The unit of sampling is the deal: add up a deal's seat rotations first, then tal
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import ndtri, stdtrit
+from pydantic import field_validator
 
 Floats = NDArray[np.float64]
 
 CONFIDENCE = 0.95
 _UPPER = (1 + CONFIDENCE) / 2
-_UNSEEN = float(ndtri(_UPPER)) ** 2
+_UNSEEN = 1.959963984540054**2  # The normal quantile at _UPPER.
 """Deals of ordinary spread that every variance includes, as in Agresti and Coull's interval."""
 
 
@@ -40,6 +41,11 @@ class Estimate:
         """``mean``, ``low`` and ``high``."""
         return {key: value if math.isfinite(value) else None for key, value in vars(self).items()}
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _null_as_nan(cls, value: Any) -> Any:
+        return math.nan if value is None else value
+
     def __format__(self, spec: str) -> str:
         if math.isnan(self.mean):
             return "n/a"
@@ -48,6 +54,11 @@ class Estimate:
 
     def __str__(self) -> str:
         return format(self)
+
+
+def means_and_ends(values: Iterable[Estimate]) -> Floats:
+    """Three rows, to plot: the means, the lows and the highs."""
+    return np.array([[value.mean, value.low, value.high] for value in values]).T
 
 
 @dataclass(frozen=True)
@@ -124,6 +135,8 @@ class Tally:
 
     @property
     def _quantile(self) -> float:
+        from scipy.special import stdtrit  # Slow to import, and workers only make the sums.
+
         return float(stdtrit(self.samples - 1, _UPPER))
 
     def _squared_error(self, spread: float) -> float:

@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
 
-from yaniv_agents.evaluation.contest import Cell
 from yaniv_agents.stats.intervals import CONFIDENCE, Estimate, Floats
 from yaniv_env.seeds import derive_seed
 
@@ -17,7 +17,16 @@ FEWEST_GROUPS = 30
 _SLACK = 1e-7
 
 
-def resampled_tables(cells: Sequence[Cell], agents: int, par: float, seed: int) -> Floats:
+class HeadToHead(NamedTuple):
+    """An entry of a cross-table, with its numerator and denominator in each group of deals."""
+
+    row: int
+    column: int
+    estimate: Estimate
+    groups: Floats
+
+
+def resampled_tables(cells: Sequence[HeadToHead], agents: int, par: float, seed: int) -> Floats:
     """The cross-table less ``par``: as played, then once for each resample of the deals.
 
     Whole groups are drawn, the same in every cell, because the cells share their deals.
@@ -58,6 +67,11 @@ def equilibrium(table: Floats) -> Floats:
     shares = (constraints.T @ dual).clip(min=0)
     mix: Floats = (shares / shares.sum()).round(4)
     return mix
+
+
+def equilibrium_shares(tables: Floats) -> list[Estimate]:
+    """Each agent's share of the equilibrium, from ``resampled_tables``."""
+    return intervals(np.array([equilibrium(table) for table in tables]))
 
 
 def intervals(values: Floats, least: float = 0.0) -> list[Estimate]:

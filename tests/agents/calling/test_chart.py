@@ -6,9 +6,9 @@ import pytest
 
 from yaniv_agents import call_chart, make_agent
 from yaniv_agents.calling import charting, fitting
+from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.calling.endings import ENDING
 from yaniv_agents.calling.fitting import THIN, Sample, fixed_chart
-from yaniv_agents.calling.measures import MEASURES
 from yaniv_agents.chart.situations import KNOWN, MOMENTS, situations
 from yaniv_agents.jobs.play import play
 from yaniv_env import Engine, Rules

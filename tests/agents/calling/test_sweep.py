@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from yaniv_agents import make_agent, sweep_thresholds
-from yaniv_agents.calling.candidates import chosen_thresholds, read_numbers
-from yaniv_agents.calling.jobs import Job, Part
-from yaniv_agents.calling.measures import MEASURES
+from yaniv_agents.calling.choices import MEASURES, chosen_thresholds, read_numbers
+from yaniv_agents.calling.jobs import Job, StudyPart
 from yaniv_agents.jobs.play import play
 from yaniv_env import Rules, YanivError
 from yaniv_env.errors import AgentError
@@ -118,7 +117,7 @@ def test_a_precision_is_reached_at_every_table_size():
 
 def test_several_opponents_share_the_other_seats_evenly():
     job = Job("greedy", ["random", "greedy"], Rules(players=4), None, MEASURES["margin"], 0)
-    seats = job.seats(Part("hands", 4, False, 0, 2))
+    seats = job.seats(StudyPart("hands", 4, False, deals=2))
     assert (np.sort(seats, axis=0).T == [0, 0, 1, 1, 1, 2, 2, 2]).all()
 
 

@@ -8,8 +8,8 @@ import pytest
 
 from support import DATA
 from yaniv_agents import ArenaResult, arena, make_agent
-from yaniv_agents.jobs.output import Output
 from yaniv_agents.jobs.roster import Roster
+from yaniv_agents.jobs.runner import Output
 from yaniv_env import Rules, YanivError
 from yaniv_env.errors import AgentError
 from yaniv_env.specs import resolve as specs

@@ -1,3 +1,4 @@
+import contextlib
 import os
 import signal
 import socket
@@ -11,8 +12,8 @@ import pytest
 
 from yaniv_agents import arena, call_chart, make_agent, sweep_thresholds
 from yaniv_agents.calling import jobs
-from yaniv_agents.jobs import executors, workers
-from yaniv_agents.jobs.executors import WorkerError
+from yaniv_agents.jobs import workers
+from yaniv_agents.jobs.workers import WorkerError
 from yaniv_env import Rules
 
 LEAGUE = ("greedy", "greedy:threshold=2", "greedy:threshold=4")
@@ -85,7 +86,7 @@ def test_dask_gives_the_same_result_even_if_a_worker_is_killed(on_one_worker, cl
 
 def test_a_scheduler_that_is_not_there_is_refused(monkeypatch):
     distributed = pytest.importorskip("distributed")
-    monkeypatch.setattr(executors, "CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         for address in ("nonsense://", f"tcp://127.0.0.1:{deaf.getsockname()[1]}"):
@@ -120,10 +121,10 @@ def test_a_worker_that_dies_ends_the_run_with_a_message(eager):
 
 
 def test_a_job_is_unpacked_once_and_an_unsendable_one_is_explained():
-    packed = executors.pack([1, 2, 3].pop)
-    assert [executors.run_packed(packed, 0) for _ in range(3)] == [1, 2, 3]
+    packed = workers.pack([1, 2, 3].pop)
+    assert [workers.run_packed(packed, 0) for _ in range(3)] == [1, 2, 3]
     with pytest.raises(WorkerError, match="one worker"):
-        executors.pack(threading.Lock())
+        workers.pack(threading.Lock())
 
 
 def test_torch_plays_on_one_thread_and_gets_its_threads_back(monkeypatch):
@@ -167,16 +168,31 @@ except KeyboardInterrupt:
 """
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
-def test_a_script_needs_no_main_guard_and_ctrl_c_ends_its_workers(tmp_path):
-    (tmp_path / "script.py").write_text(SCRIPT)
+@contextlib.contextmanager
+def running_script(folder):
+    """The script's process and its worker's id, once that worker is in the middle of a part."""
+    (folder / "script.py").write_text(SCRIPT)
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     command = [sys.executable, "script.py"]
-    with subprocess.Popen(command, cwd=tmp_path, start_new_session=True, **pipes) as script:
-        while not (started := list(tmp_path.glob("*.pid"))) and script.poll() is None:
+    with subprocess.Popen(command, cwd=folder, start_new_session=True, **pipes) as script:
+        while not (started := list(folder.glob("*.pid"))) and script.poll() is None:
             time.sleep(0.1)
+        yield script, int(started[0].stem)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_a_script_needs_no_main_guard_and_ctrl_c_ends_its_workers(tmp_path):
+    with running_script(tmp_path) as (script, worker):
         os.killpg(script.pid, signal.SIGINT)
         output, errors = script.communicate(timeout=120)
     assert output == "started\ninterrupted False\n"
     assert "Traceback" not in errors
-    assert not psutil.pid_exists(int(started[0].stem))
+    assert not psutil.pid_exists(worker)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs process groups")
+def test_a_worker_does_not_outlive_a_script_that_is_killed(tmp_path):
+    with running_script(tmp_path) as (script, _):
+        script.kill()
+        # The pipes close only when the worker, which shares them, has gone too.
+        assert script.communicate(timeout=60)[0] == "started\n"

@@ -13,7 +13,7 @@ from typing import ClassVar, Literal, NamedTuple
 
 from pydantic import computed_field
 
-from yaniv_agents.jobs.progress import OnProgress
+from yaniv_agents.jobs.runner import OnProgress
 from yaniv_agents.jobs.workers import Workers
 from yaniv_env.errors import MissingExtraError, YanivError, brief, suggest, whole_number
 from yaniv_env.io.formats import Format, Frozen, SavedResult, versions

@@ -39,9 +39,7 @@ def command(
     settings: options.Settings = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
-    scheduler: Annotated[
-        str | None, option("--scheduler", "ADDRESS", "Run on a Dask cluster.")
-    ] = None,
+    scheduler: options.Scheduler = None,
     out: options.Out = None,
     records: Annotated[
         int, option("--records", "N", "Save the first N games of each pairing in --out.")
@@ -60,9 +58,10 @@ def command(
       yaniv arena counter lookahead greedy --precision 0.1 --out league
       yaniv arena runs/mine greedy lookahead counter --schedule gauntlet
     """
-    from yaniv_agents.evaluation.league import REPORT_FILE, arena
+    from yaniv_agents.evaluation.league import arena
     from yaniv_agents.evaluation.plan import Schedule
-    from yaniv_agents.jobs.progress import progress_bar
+    from yaniv_agents.jobs.runner import progress_bar
+    from yaniv_agents.reports.report import PAGE_FILE
 
     unit, asked = ("hands", hands) if matches is None else ("matches", matches)
     with progress_bar(unit) as progress:
@@ -92,4 +91,4 @@ def command(
     else:
         print(result)
     if out is not None:
-        typer.echo(f"Report: {printable(out / REPORT_FILE)}", err=as_json)
+        typer.echo(f"Report: {printable(out / PAGE_FILE)}", err=as_json)

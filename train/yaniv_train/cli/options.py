@@ -25,6 +25,9 @@ Workers = Annotated[
     int | None,
     typer.Option("--workers", min=1, max=1024, help="Cores to use; by default all of them."),
 ]
+Scheduler = Annotated[
+    str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
+]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Folder for the results.")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Allow --out to replace an earlier result.")

@@ -55,9 +55,7 @@ def command(
     settings: options.Settings = None,
     seed: options.Seed = 0,
     workers: options.Workers = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on a Dask cluster.")
-    ] = None,
+    scheduler: options.Scheduler = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,
@@ -72,14 +70,14 @@ def command(
       yaniv thresholds lookahead counter --players 2,4,8 --objective points
       yaniv thresholds --chart --players 4 --out chart4
     """
-    from yaniv_agents.calling.candidates import read_numbers
-    from yaniv_agents.calling.card_text import card_text
-    from yaniv_agents.calling.chart_result import CallChart
+    from yaniv_agents.calling.card import card_text
+    from yaniv_agents.calling.chart_result import CallChart, card_of
     from yaniv_agents.calling.charting import call_chart
-    from yaniv_agents.calling.study import REPORT_FILE
+    from yaniv_agents.calling.choices import read_numbers
     from yaniv_agents.calling.sweep import sweep_thresholds
     from yaniv_agents.chart.file import CHART_FILE
-    from yaniv_agents.jobs.progress import progress_bar
+    from yaniv_agents.jobs.runner import progress_bar
+    from yaniv_agents.reports.report import PAGE_FILE
 
     sizes = () if players is None else read_numbers(players, "table sizes")
     of_sweep = _given(precision=precision, matches=matches)
@@ -104,11 +102,11 @@ def command(
     if as_json:
         options.print_json(result.to_json())
     elif isinstance(result, CallChart):
-        options.console().print(card_text(result), soft_wrap=True)
+        options.console().print(card_text(card_of(result)), soft_wrap=True)
     else:
         print(result)
     if out is not None:
-        typer.echo(f"Report: {printable(out / REPORT_FILE)}", err=as_json)
+        typer.echo(f"Report: {printable(out / PAGE_FILE)}", err=as_json)
         if chart:
             typer.echo(f"To play it: AGENT:chart={printable(out / CHART_FILE)}", err=as_json)
 

@@ -1,7 +1,7 @@
-"""The arena's page: a heat map, the intervals, and how each agent calls."""
+"""The pictures on the arena's page: a heat map, the intervals, and how each agent calls."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -11,40 +11,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from yaniv_agents.evaluation.plan import Plan
-from yaniv_agents.evaluation.result import ArenaResult, Standing
 from yaniv_agents.evaluation.sums import CALL_TOTALS
-from yaniv_agents.reports import wording
-from yaniv_agents.reports.page import COLOURS, inline_svg, plot_style, render_page
-from yaniv_agents.stats.intervals import Estimate
+from yaniv_agents.reports.page import COLOURS, inline_svg, plot_style
+from yaniv_agents.stats.intervals import Estimate, means_and_ends
+from yaniv_env.engine.rulebook import Episode
 
 _WIDTH = 4.4
 _LONGEST_LABEL = 20
 
 
-def report(result: ArenaResult) -> str:
-    """One page that needs no other file."""
-    order = wording.ranked(result)
-    par = Plan(result.rules, result.episode, result.schedule, len(order), result.seed).par
-    totals = [calls.total for agent in result.agents for calls in agent.calls]
-    with plot_style():
-        intervals = _intervals(result, par)
-        profiles = [(agent, _profile(agent, max(totals, default=0))) for _, agent in order]
-    return render_page(
-        __package__,
-        "arena.html",
-        result=result,
-        order=order,
-        wording=wording,
-        colour=_colouring(result, par),
-        intervals=intervals,
-        profiles=profiles,
-    )
-
-
-def _colouring(result: ArenaResult, par: float) -> Callable[[Estimate], str]:
+def colouring(cross: Sequence[Sequence[Estimate | None]], par: float) -> Callable[[Estimate], str]:
     """CSS for a cell: blue above par, red below, and pale where the interval holds par."""
-    leads = [abs(cell.mean - par) for row in result.cross for cell in row if cell is not None]
+    leads = [abs(cell.mean - par) for row in cross for cell in row if cell is not None]
     largest = max((lead for lead in leads if lead > 0), default=1.0)
 
     def colour(cell: Estimate) -> str:
@@ -58,16 +36,14 @@ def _colouring(result: ArenaResult, par: float) -> Callable[[Estimate], str]:
     return colour
 
 
-def _intervals(result: ArenaResult, par: float) -> Markup:
-    """The ratings, or in a gauntlet the result against each opponent."""
-    rows: list[tuple[str, Any]]
-    unit = "points a hand" if result.episode == "hand" else "win rate"
-    if result.schedule == "gauntlet":
-        rows = [(each.opponent, getattr(each, result.headline)) for each in result.pairings]
-        label = "margin, in points a hand" if result.episode == "hand" else unit
-    else:
-        rows = [(agent.name, agent.rating) for _, agent in wording.ranked(result)]
-        label, par = f"rating, in {unit}", 0.0
+@plot_style()
+def intervals(
+    rows: Sequence[tuple[str, Estimate]], par: float, episode: Episode, *, rated: bool
+) -> Markup:
+    """The ratings, or else the result against each opponent."""
+    label = "margin, in points a hand" if episode == "hand" else "win rate"
+    if rated:
+        label = f"rating, in {label.removeprefix('margin, in ')}"
     figure = Figure((_WIDTH, 0.8 + 0.34 * len(rows)), layout="constrained")
     axes = figure.subplots()
     means, arms = _arms([value for _, value in rows])
@@ -76,22 +52,23 @@ def _intervals(result: ArenaResult, par: float) -> Markup:
     axes.set_yticks(range(len(rows)), [_shorten(name) for name, _ in rows])
     axes.set(xlabel=label, ylim=(len(rows) - 0.5, -0.5))
     axes.grid(axis="x")
-    if result.episode == "match":
+    if episode == "match":
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     return inline_svg(figure, f"95% intervals of the {label}")
 
 
-def _profile(agent: Standing, highest: int) -> Markup | None:
-    if not agent.calls:
-        return None
+@plot_style()
+def profile(name: str, calls: Mapping[int, tuple[Estimate, Estimate]], highest: int) -> Markup:
+    """``calls`` has, for each total, its share of the agent's calls and how many of them failed."""
+    if not calls:
+        return Markup()
     figure = Figure((_WIDTH, 2.0), layout="constrained")
     shares, failures = figure.subplots(1, 2)
-    totals = [calls.total for calls in agent.calls]
-    _bars(shares, totals, [calls.share for calls in agent.calls], COLOURS[0], highest)
-    _bars(failures, totals, [calls.asaf_rate for calls in agent.calls], COLOURS[1], highest)
+    _bars(shares, list(calls), [share for share, _ in calls.values()], COLOURS[0], highest)
+    _bars(failures, list(calls), [failed for _, failed in calls.values()], COLOURS[1], highest)
     shares.set_title("share of its calls", fontsize=10)
     failures.set_title("calls that failed", fontsize=10)
-    return inline_svg(figure, f"Calls of {agent.name}, by the total called")
+    return inline_svg(figure, f"Calls of {name}, by the total called")
 
 
 def _bars(
@@ -109,7 +86,7 @@ def _bars(
 
 
 def _arms(values: Sequence[Estimate]) -> tuple[Any, Any]:
-    means, lows, highs = np.array([[value.mean, value.low, value.high] for value in values]).T
+    means, lows, highs = means_and_ends(values)
     return means, np.abs([means - lows, highs - means])
 
 

@@ -1,4 +1,4 @@
-"""Which thresholds and table sizes to try.
+"""What a user chooses for a study: the objective, the thresholds and the table sizes.
 
 >>> read_numbers("0-2, 5", "thresholds")
 (0, 1, 2, 5)
@@ -6,9 +6,10 @@
 
 import itertools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from yaniv_env.errors import YanivError, brief, whole_number
+from yaniv_agents.reports.measures import MARGIN, Measure
+from yaniv_env.errors import YanivError, brief, suggest, whole_number
 from yaniv_env.rules import Rules
 
 Numbers = int | str | Iterable[int]
@@ -19,6 +20,31 @@ MAX_TOTAL = 1000
 _DEFAULT_COUNT = 16
 _WITHOUT_LIMIT = 30
 _RANGE = re.compile(r"(\d{1,9})(?:-(\d{1,9}))?", re.ASCII)
+
+MEASURES = {
+    measure.name: measure
+    for measure in (
+        MARGIN,
+        Measure("points", "own points", spread=MARGIN.spread, sign=-1),
+        Measure("hands_won", "hands won"),
+        Measure("matches_won", "matches won"),
+        Measure("call_rate", "called"),
+        Measure("asaf_rate", "Asaf", sign=-1),
+    )
+}
+"""What a way of calling is judged by."""
+HAND_OBJECTIVES = ("margin", "points", "hands_won")
+OBJECTIVES = (*HAND_OBJECTIVES, "matches_won")
+
+
+def objective_named(name: object, choices: Sequence[str] = OBJECTIVES) -> Measure:
+    """The objective that a user names."""
+    word = "_".join(str(name).lower().replace("-", " ").split())
+    if word in choices:
+        return MEASURES[word]
+    if word in OBJECTIVES:
+        raise YanivError(f"a chart looks at one hand, not {word}: choose from {', '.join(choices)}")
+    raise YanivError(f"there is no objective {brief(name)}: {suggest(word, choices)}")
 
 
 def read_numbers(given: Numbers, name: str) -> tuple[int, ...]:

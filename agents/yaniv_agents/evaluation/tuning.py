@@ -1,0 +1,133 @@
+"""How the baselines' numbers were found: ``python -m yaniv_agents.baselines.tuning --help``.
+
+It prints numbers and changes nothing. Its deals are its own: no arena or trainer plays them.
+"""
+
+import copy
+import itertools
+from typing import Annotated, Literal
+
+import numpy as np
+import typer
+from numpy.typing import NDArray
+
+from yaniv_agents.baselines import Counter, Greedy, Lookahead
+from yaniv_agents.jobs.play import play
+from yaniv_env.engine.batch import Engine
+from yaniv_env.rules import MAX_PLAYERS, Rules
+from yaniv_env.rules.presets import PRESETS
+from yaniv_env.seeds import derive_seed, table_seeds
+from yaniv_env.specs.protocol import Agent
+from yaniv_env.specs.threshold import Threshold
+
+Seeds = NDArray[np.int64]
+Count = Annotated[int, typer.Option(min=1)]
+Seed = Annotated[int, typer.Option(min=0)]
+
+_SPREAD = 0.5
+"""How far each trial strays from the weights, as a logarithm."""
+_RATE = 0.04
+_HIGHEST_TOTAL = 14
+_STALL_DEALS = 1000
+_MOST_STALLED = 0.002
+_DEALS_PER_OPENING = 50
+
+app = typer.Typer(add_completion=False, no_args_is_help=True)
+
+
+def _margin(agent: Agent, others: Agent, rules: Rules, seeds: Seeds) -> float:
+    """The mean margin of ``agent`` in seat 0. The deal decides who starts."""
+    seats = np.minimum(np.arange(rules.players), 1)
+    return float(play([agent, others], seats, rules, seeds).margins[:, 0].mean())
+
+
+def _at(total: int, rules: Rules) -> Agent:
+    return Threshold(Greedy(rules), rules, total)
+
+
+def _steady_total(rules: Rules, seeds: Seeds, start: int) -> int:
+    """The highest total at which a table of ``greedy`` gives nobody a reason to wait for less.
+
+    The search stops above any total that is so hard to reach that hands stall.
+    """
+
+    def holds(total: int) -> bool:
+        table = _at(total, rules)
+        stay = _margin(table, table, rules, seeds)
+        lower = {total - 1, total // 2}
+        if all(_margin(_at(k, rules), table, rules, seeds) <= stay for k in lower):
+            return True
+        waiting = play([_at(total - 1, rules)], 0, rules, seeds[:_STALL_DEALS])
+        return bool(waiting.stalled.mean() > _MOST_STALLED)
+
+    return next(filter(holds, range(start, 0, -1)), 0)
+
+
+def _opening_total(rules: Rules, seeds: Seeds) -> int:
+    """The best total for the opening call against ``greedy``, on the deals that allow one."""
+    totals = range(rules.highest_call or 0, (rules.opening_call_limit or 0) + 1)
+    dealt = [
+        Engine(rules, len(part), seeds=part).view(seat=0).total.copy()
+        for part in np.array_split(seeds, len(seeds) // 20_000 + 1)
+    ]
+    low = seeds[np.concatenate(dealt) <= totals[-1]]
+    table = _at(totals[-1], rules)
+    return max(totals, key=lambda total: _margin(_at(total, rules), table, rules, low))
+
+
+@app.command()
+def totals(hands: Annotated[int, typer.Option(min=100)] = 5000, seed: Seed = 100) -> None:
+    """The call totals of greedy and lookahead, for 2 to 8 players."""
+    seeds = table_seeds(seed, "tuning totals", hands * _DEALS_PER_OPENING)
+    sizes = range(2, MAX_PLAYERS + 1)
+    print("OPENING", [_opening_total(Rules.preset("dhumbal", players=n), seeds) for n in sizes])
+    for name, preset in (("NO_LIMIT_LAST_ROUND", "declare"), ("NO_LIMIT", "yaniv")):
+        found: list[int] = []
+        for size in sizes:
+            rules = Rules.preset(preset, players=size, min_players=2, call_limit=None)
+            # One more player changes little, so each search starts just above the last result.
+            start = found[-1] + 1 if found else _HIGHEST_TOTAL
+            found.append(_steady_total(rules, seeds[:hands], start))
+        print(name, found, flush=True)
+
+
+def _games() -> list[Rules]:
+    """Each preset at its smallest table and at four, then a game of Sevens."""
+    smallest = [Rules.preset(name, players=PRESETS[name].get("min_players", 2)) for name in PRESETS]
+    return [*smallest, *(rules.replace(players=4) for rules in smallest), Rules(sevens=True)]
+
+
+def _with_weights(agent: Lookahead | Counter, logarithms: NDArray[np.float64]) -> Agent:
+    variant = copy.copy(agent)
+    variant.weights = np.exp(logarithms).view(agent.weights.dtype)
+    return variant
+
+
+@app.command()
+def weights(
+    name: Literal["lookahead", "counter"], trials: Count = 600, hands: Count = 400, seed: Seed = 100
+) -> None:
+    """A baseline's weights, by stochastic approximation from the ones it has.
+
+    Each trial plays two opposite variations on the same deals, and moves towards the better. The
+    games take turns, and so do the opponents: the baseline below it, and itself.
+    """
+    kind, below = (Lookahead, Greedy) if name == "lookahead" else (Counter, Lookahead)
+    random = np.random.default_rng(derive_seed(seed, "tuning weights"))
+    current = np.log(kind.weights.view(np.float64))
+    path = []
+    rounds = itertools.cycle(itertools.product((False, True), _games()))
+    for trial, (itself, rules) in enumerate(itertools.islice(rounds, trials)):
+        agent = kind(rules)
+        others = _with_weights(agent, current) if itself else below(rules)
+        seeds = table_seeds(seed, "tuning weights", hands, start=trial * hands)
+        step = random.choice([-1.0, 1.0], len(current))
+        up, down = (
+            _margin(_with_weights(agent, current + side * step), others, rules, seeds)
+            for side in (_SPREAD, -_SPREAD)
+        )
+        current = current + _RATE * np.clip(up - down, -1.5, 1.5) * step
+        path.append(current)
+    settled = np.exp(np.mean(path[len(path) // 2 :], axis=0))
+    for weight, value in zip(kind.weights.dtype.names or (), settled, strict=True):
+        print(f"{weight}={value:.2g}")

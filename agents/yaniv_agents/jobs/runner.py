@@ -1,0 +1,195 @@
+"""Running a job: its parts on the workers, their progress, and the folder that it resumes from.
+
+A job is any picklable callable that turns a ``Part`` into named arrays:
+
+>>> def job(part):
+...     return {"sum": np.arange(part.start, part.start + part.deals).sum()}
+>>> with Runner(workers=1) as runner:
+...     int(runner.add_up(job, Part(deals=100).split(8))["sum"])
+4950
+
+To make it resumable, call ``runner.keep_in`` first, and ``finish`` what that returns at the end.
+"""
+
+import contextlib
+import functools
+import hashlib
+import io
+import json
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from yaniv_agents.jobs.parts import Arrays, Part, added
+from yaniv_agents.jobs.workers import Workers
+from yaniv_env.io.files import (
+    FileError,
+    PathLike,
+    check_writable,
+    new_folder,
+    write_bytes,
+    write_text,
+)
+from yaniv_env.io.formats import Format, json_text
+
+P = TypeVar("P", bound=Part)
+OnProgress = Callable[[int, int], None]
+"""Told how much is done, and how much is planned so far."""
+
+FORMAT = Format("yaniv-parts")
+
+
+class Output:
+    """A folder that is new, empty, or holds the unfinished parts of this very run.
+
+    Args:
+        path: The folder.
+        identity: JSON data that holds everything on which the parts' results depend.
+        files: The names of the results to come, so that a clash is refused before the work.
+        overwrite: Replace those files, and discard the parts of any other run.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        identity: Mapping[str, Any],
+        files: Sequence[str],
+        overwrite: bool = False,
+    ) -> None:
+        self.path = new_folder(path, overwrite=True)
+        self._parts = self.path / "unfinished-parts"
+        marker = self._parts / "run.json"
+        wanted = json.loads(json_text(FORMAT.stamp(identity)))
+        for name in files:
+            check_writable(self.path / name, overwrite=True)
+        try:
+            self.resumed = marker.exists() and self._is_same_run(marker, wanted)
+        except FileError:
+            if not overwrite:
+                raise
+            self.resumed = False
+        if not self.resumed:
+            if not overwrite and any(self.path.iterdir()):
+                raise FileError(f"{self.path} is not empty: choose another folder, or --overwrite")
+            self._discard_parts()
+            write_text(marker, json_text(wanted))
+
+    def _is_same_run(self, marker: Path, wanted: dict[str, Any]) -> bool:
+        found = FORMAT.read(marker)
+        if changed := [key for key in {**wanted, **found} if found.get(key) != wanted.get(key)]:
+            raise FileError(
+                f"{self.path} holds parts of a run with other {', '.join(changed)}: repeat that "
+                "run to resume it, choose another folder, or start again with --overwrite"
+            )
+        return True
+
+    def _discard_parts(self) -> None:
+        if self._parts.exists():
+            shutil.rmtree(self._parts)
+
+    def _file(self, part: object) -> Path:
+        return self._parts / f"{hashlib.sha256(str(part).encode()).hexdigest()[:24]}.npz"
+
+    def holds(self, part: object) -> bool:
+        """Whether the part is finished. Parts are told apart by their ``str``."""
+        return self._file(part).exists()
+
+    def load(self, part: object) -> Arrays | None:
+        """A finished part, or None if its file is damaged."""
+        try:
+            with self._file(part).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+                return dict(arrays)
+        except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile, zlib.error):
+            return None
+
+    def keep(self, part: object, arrays: Arrays) -> None:
+        """Store a finished part."""
+        data = io.BytesIO()
+        np.savez_compressed(data, **arrays)  # type: ignore[arg-type]
+        write_bytes(self._file(part), data.getvalue(), overwrite=True)
+
+    def finish(self, files: Mapping[str, str]) -> None:
+        """Write the results, by file name, and only then remove the parts."""
+        for name, text in files.items():
+            write_text(self.path / name, text, overwrite=True)
+        self._discard_parts()
+
+
+class Runner(Workers):
+    """Workers that tell ``progress`` how far they are, and can keep what they have finished.
+
+    ``weigh`` says how much a part counts for in ``progress``.
+    """
+
+    def __init__(
+        self,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: OnProgress | None = None,
+        weigh: Callable[[Part], int] = lambda part: 1,
+    ) -> None:
+        super().__init__(workers, scheduler)
+        self._progress, self._weigh = progress, weigh
+        self._output: Output | None = None
+        self._done = self._planned = 0
+
+    def keep_in(
+        self, path: PathLike, identity: Mapping[str, Any], files: Sequence[str], overwrite: bool
+    ) -> Output:
+        """From now on store each part in this ``Output``, and play none that it has already."""
+        self._output = Output(path, identity, files, overwrite)
+        return self._output
+
+    def run(self, job: Callable[[P], Arrays], parts: Sequence[P]) -> Iterator[Arrays]:
+        """Each part's result, in order."""
+        self._planned += sum(map(self._weigh, parts))
+        for part, arrays in zip(parts, self._results(job, parts), strict=True):
+            self._done += self._weigh(part)
+            if self._progress is not None:
+                self._progress(self._done, self._planned)
+            yield arrays
+
+    def add_up(
+        self, job: Callable[[P], Arrays], parts: Sequence[P], sums: Arrays | None = None
+    ) -> Arrays:
+        """The sum of the parts' results by name, added to ``sums``."""
+        return functools.reduce(added, self.run(job, parts), sums or {})
+
+    def _results(self, job: Callable[[P], Arrays], parts: Sequence[P]) -> Iterator[Arrays]:
+        if (output := self._output) is None:
+            yield from self.map(job, parts)
+            return
+        held = [output.holds(part) for part in parts]
+        fresh = self.map(job, [part for part, done in zip(parts, held, strict=True) if not done])
+        for part, done in zip(parts, held, strict=True):
+            arrays = output.load(part) if done else None
+            if arrays is None:
+                arrays = job(part) if done else next(fresh)
+                output.keep(part, arrays)
+            yield arrays
+
+
+@contextlib.contextmanager
+def progress_bar(unit: str) -> Iterator[OnProgress]:
+    """A function that moves a bar on stderr, which shows only in a terminal and while it lasts."""
+    console = Console(stderr=True)
+    counts = TextColumn(f"{{task.completed:,}} of {{task.total:,}} {unit}")
+    bar = Progress(
+        BarColumn(),
+        counts,
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    )
+    with bar:
+        task = bar.add_task(unit, total=0, visible=False)
+        yield lambda done, total: bar.update(task, completed=done, total=total, visible=True)
