@@ -232,3 +232,19 @@ class LearnerTables:
             if place:
                 info.update(place=place, opponents=self.seating.names(table))
             news.setdefault(table, {}).update(info)
+
+
+class OneSeat:
+    """What the adapters over ``LearnerTables`` have in common."""
+
+    def _open(self, num_envs: int, rules: RulesLike, settings: Mapping[str, Any]) -> None:
+        self._tables = LearnerTables(num_envs, rules, **settings)
+        self.rules, self.render_mode = self._tables.rules, self._tables.render_mode
+
+    def set_opponents(self, opponents: Opponents) -> None:
+        """Change the opponents, from each table's next episode on."""
+        self._tables.seating.replace(opponents)
+
+    def view(self) -> View:
+        """What the learner knows at each table, in the form that an ``Agent`` reads."""
+        return self._tables.view()

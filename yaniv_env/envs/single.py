@@ -10,17 +10,15 @@ from numpy.typing import NDArray
 from yaniv_env.actions import ACTIONS
 from yaniv_env.envs import conventions
 from yaniv_env.envs.conventions import Frame, Info
-from yaniv_env.envs.learner import LearnerTables, News
-from yaniv_env.envs.opponents import Opponents
+from yaniv_env.envs.learner import News, OneSeat
 from yaniv_env.record import GameRecord
 from yaniv_env.rules import RulesLike
 from yaniv_env.specs.protocol import Masks
-from yaniv_env.view import View
 
 Observation = NDArray[np.float32]
 
 
-class YanivEnv(gymnasium.Env[Observation, Any]):
+class YanivEnv(OneSeat, gymnasium.Env[Observation, Any]):
     """One seat of a game. A step is one action of the learner, then all the others' until its next.
 
     Args:
@@ -38,9 +36,7 @@ class YanivEnv(gymnasium.Env[Observation, Any]):
     metadata = {**conventions.RENDER_METADATA}  # noqa: RUF012
 
     def __init__(self, rules: RulesLike = "yaniv", **settings: Any) -> None:
-        self._tables = LearnerTables(1, rules, **settings)
-        self.rules = self._tables.rules
-        self.render_mode = self._tables.render_mode
+        self._open(1, rules, settings)
         self.observation_space = conventions.observation_box(self.rules.players)
         self.action_space = gymnasium.spaces.Discrete(ACTIONS)
 
@@ -62,14 +58,6 @@ class YanivEnv(gymnasium.Env[Observation, Any]):
         """Which of the 109 actions are legal now."""
         mask: Masks = self._tables.masks()[0]
         return mask
-
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Change the opponents, from the next episode on."""
-        self._tables.seating.replace(opponents)
-
-    def view(self) -> View:
-        """What the learner knows, in the form that an ``Agent`` reads."""
-        return self._tables.view()
 
     def position(self) -> dict[str, Any]:
         """Hidden truth: the whole table, in the form that ``reset`` takes."""

@@ -14,12 +14,10 @@ from yaniv_env.engine.arguments import check_actions, check_rows
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.envs import conventions
 from yaniv_env.envs.conventions import Info
-from yaniv_env.envs.learner import LearnerTables, News
-from yaniv_env.envs.opponents import Opponents
+from yaniv_env.envs.learner import News, OneSeat
 from yaniv_env.errors import YanivError, brief, suggest, whole_number
 from yaniv_env.rules import RulesLike
 from yaniv_env.specs.protocol import Masks
-from yaniv_env.view import View
 
 Observations = NDArray[np.float32]
 Flags = NDArray[np.bool_]
@@ -27,25 +25,15 @@ Flags = NDArray[np.bool_]
 METHODS = ("action_masks", "position", "render", "set_opponents", "view")
 
 
-class VectorMethods:
+class VectorMethods(OneSeat):
     """The methods of ``Yaniv-v0``, for the whole batch or as if each table were an environment.
 
     The Gymnasium and Stable-Baselines3 vector environments share them.
     """
 
-    _tables: LearnerTables
-
     def action_masks(self) -> Masks:
         """The legal actions at each table: ``(num_envs, 109)``."""
         return self._tables.masks()
-
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Change the opponents, from each table's next episode on."""
-        self._tables.seating.replace(opponents)
-
-    def view(self) -> View:
-        """What the learner knows at each table, in the form that an ``Agent`` reads."""
-        return self._tables.view()
 
     def _call_each(self, chosen: Iterable[int], name: str, *args: Any, **kwargs: Any) -> list[Any]:
         tables = self._tables
@@ -84,10 +72,8 @@ class YanivVectorEnv(VectorMethods, VectorEnv[Observations, Any, NDArray[Any]]):
     ) -> None:
         self.autoreset_mode = _autoreset_mode(autoreset_mode)
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
-        self._tables = LearnerTables(num_envs, rules, **settings)
+        self._open(num_envs, rules, settings)
         self.num_envs = len(self._tables.all)
-        self.rules = self._tables.rules
-        self.render_mode = self._tables.render_mode
         self.single_observation_space = conventions.observation_box(self.rules.players)
         self.single_action_space = spaces.Discrete(ACTIONS)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

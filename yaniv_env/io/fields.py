@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, Field, StrictInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, ValidationError
 
 from yaniv_env.errors import YanivError, brief, printable, suggest
 from yaniv_env.io.files import PathLike, parse_json
@@ -13,6 +13,12 @@ M = TypeVar("M", bound=BaseModel)
 
 # Strings are matched whole, so that the words inside them are left alone.
 _STRING_OR_LITERAL = re.compile(r'"(?:[^"\\]|\\.)*+"?|(true|false|null)', re.DOTALL | re.IGNORECASE)
+
+
+class Closed(BaseModel):
+    """What a person may have typed: a key that it does not know is a mistake."""
+
+    model_config = ConfigDict(extra="forbid")
 
 
 def read_json(text: str, source: PathLike, line: int = 1) -> Any:

@@ -4,12 +4,12 @@ import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BeforeValidator, Field
 
 from yaniv_env.cards import parse_cards, parse_rank
 from yaniv_env.engine.state import RECENT
 from yaniv_env.errors import PositionError, brief, reported_as
-from yaniv_env.io.fields import Number, plain_keys, read_json, validate, word
+from yaniv_env.io.fields import Closed, Number, plain_keys, read_json, validate, word
 from yaniv_env.io.files import read_text
 from yaniv_env.io.formats import Format
 from yaniv_env.rules import MAX_PACK, MAX_PLAYERS
@@ -31,10 +31,8 @@ Cards = Annotated[list[int], BeforeValidator(read_cards)]
 _BY_SEAT = Field(max_length=MAX_PLAYERS)
 
 
-class PastTurn(BaseModel):
+class PastTurn(Closed):
     """One remembered turn: the cards thrown, and where the new card came from."""
-
-    model_config = ConfigDict(extra="forbid")
 
     throw: Cards
     draw: Annotated[Literal["stock", "offer", "pass"], BeforeValidator(word)]
@@ -45,10 +43,8 @@ _PastTurns = Annotated[
 ]
 
 
-class Position(BaseModel):
+class Position(Closed):
     """A position with its cards read. None stands for a default that depends on the rest."""
-
-    model_config = ConfigDict(extra="forbid")
 
     version: Number = FORMAT.version
     hands: Annotated[list[Cards | None], _BY_SEAT]

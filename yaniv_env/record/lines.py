@@ -4,13 +4,13 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictBool
+from pydantic import BeforeValidator, ConfigDict, Field, StrictBool
 
 from yaniv_env.cards import card_name, format_cards, parse_card
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.errors import RecordError, brief, reported_as, suggest
-from yaniv_env.io.fields import Number, plain_keys, validate, word
+from yaniv_env.io.fields import Closed, Number, plain_keys, validate, word
 from yaniv_env.io.formats import Format
 from yaniv_env.position.schema import read_cards
 from yaniv_env.rules import MAX_PLAYERS, Rules
@@ -25,10 +25,10 @@ _WORD = BeforeValidator(word)
 _BY_SEAT = Field(max_length=MAX_PLAYERS)
 
 
-class Line(BaseModel):
+class Line(Closed):
     """One line. Cards are text, in the spelling that ``format_cards`` gives."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(frozen=True)
 
     def text(self) -> str:
         """The line as JSON, without the keys that are at their defaults."""

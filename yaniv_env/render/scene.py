@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_env.cards import JOKER, NO_CARD, RANKS, counted_cards, format_cards, rank_name
+from yaniv_env.cards import NO_CARD, counted_cards, format_cards, rank_name
+from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.errors import YanivError
 from yaniv_env.view import View
 
@@ -33,6 +34,7 @@ class Scene(NamedTuple):
     """One table, with its players by seat number."""
 
     title: str
+    wild: list[str]
     players: list[Player]
     offer: list[int]
     takeable: list[int]
@@ -48,31 +50,30 @@ def scene_of(view: View, hands: NDArray[Any] | None) -> Scene:
     rules = view.rules
     viewer = int(view.seat[0])
     counts = None if hands is None else np.reshape(hands, (rules.players, -1))
+    wild = list(map(rank_name, np.flatnonzero(view.rank_values[0] != rules.rank_values).tolist()))
     return Scene(
-        title=_title(view),
+        title=_title(view, wild),
+        wild=wild,
         players=[
             _player(view, seat, rules.offset_of(viewer, seat), counts)
             for seat in range(rules.players)
         ],
         offer=_listed(view.offer_order[0]),
-        takeable=counted_cards(view.takeable[0]) if _may_take(view) else [],
+        takeable=counted_cards(view.takeable[0])
+        if view.to_move[0, 0] and not view.end_call[0]
+        else [],
         throw=_listed(view.throw_order[0]),
         stock_size=int(view.stock_size[0]),
         pile_size=int(view.pile.sum()),
     )
 
 
-def _may_take(view: View) -> bool:
-    return bool(view.to_move[0, 0] and not view.end_call[0])
-
-
-def _title(view: View) -> str:
+def _title(view: View, wild: list[str]) -> str:
     turn = f"turn {view.turn[0] + 1}" if view.to_move.any() else "over"
     parts = [view.rules.name, f"hand {view.hand_number[0] + 1}", turn]
     if view.rules.direction != "clockwise":
         parts.append("counter-clockwise")
-    wild = np.flatnonzero(view.rank_values[0] != view.rules.rank_values).tolist()
-    parts += [f"wild rank {rank_name(rank)}" for rank in wild]
+    parts += [f"wild rank {rank}" for rank in wild]
     if view.end_call[0]:
         parts.append("call or pass")
     return ", ".join(parts)
@@ -90,14 +91,10 @@ def _player(view: View, seat: int, offset: int, hands: NDArray[Any] | None) -> P
         active=bool(view.active[0, offset]),
         to_move=bool(view.to_move[0, offset]),
         notes=[note for note, flag in flags.items() if flag[0, offset]],
-        shown=sorted(cards, key=_rank),
+        shown=sorted(cards, key=RANK_OF.__getitem__),
         hidden=int(view.cards[0, offset]) - len(cards),
-        total=None if whole is None else sum(values[_rank(card)] for card in cards),
+        total=None if whole is None else sum(values[RANK_OF[card]] for card in cards),
     )
-
-
-def _rank(card: int) -> int:
-    return len(RANKS) if card == JOKER else card % len(RANKS)
 
 
 def _listed(order: NDArray[Any]) -> list[int]:

@@ -5,11 +5,11 @@ import re
 from collections.abc import Mapping
 from typing import Annotated, Any, NamedTuple, NoReturn
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator
+from pydantic import BeforeValidator, Field, PlainValidator
 
 from yaniv_env.cards import parse_cards, parse_rank
 from yaniv_env.errors import PositionError, brief, reported_as
-from yaniv_env.io.fields import Number, identifier, plain_keys, validate, word
+from yaniv_env.io.fields import Closed, Number, identifier, plain_keys, validate, word
 from yaniv_env.io.formats import Format
 from yaniv_env.io.toml import TomlFile
 from yaniv_env.position.schema import Cards
@@ -57,13 +57,11 @@ def _numbers(value: Any) -> Any:
 _Number = Annotated[Number, BeforeValidator(_number)]
 
 
-class Table(BaseModel):
+class Table(Closed):
     """A table with its cards read. None stands for what the player did not say."""
 
-    model_config = ConfigDict(extra="forbid")
-
     hand: Cards
-    offer: Cards = []
+    offer: Cards = Field(default_factory=list)
     opponents: Annotated[
         list[Annotated[Opponent, PlainValidator(_opponent)]],
         Field(min_length=1, max_length=MAX_PLAYERS - 1),
@@ -72,7 +70,7 @@ class Table(BaseModel):
     turn: _Number | None = None
     scores: Annotated[list[_Number], BeforeValidator(_numbers)] | None = None
     pile: Cards | None = None
-    shown: Cards = []
+    shown: Cards = Field(default_factory=list)
     wild_rank: Annotated[int, BeforeValidator(parse_rank)] | None = None
     caller: _Number | None = None
     end_call: bool = False

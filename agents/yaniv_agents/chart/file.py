@@ -6,12 +6,12 @@ from itertools import pairwise
 from typing import Annotated, Any, TypeVar
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictStr
+from pydantic import AfterValidator, BeforeValidator, Field, StrictStr
 
 from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Chart
 from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS, Grid
 from yaniv_env.errors import YanivError, brief, reported_as, suggest
-from yaniv_env.io.fields import Number, plain_keys, read_json, validate
+from yaniv_env.io.fields import Closed, Number, plain_keys, read_json, validate
 from yaniv_env.io.files import FileError, PathLike, read_text
 from yaniv_env.io.formats import Format, file_in, json_text
 from yaniv_env.rules import Rules
@@ -38,9 +38,7 @@ _Keyed = Annotated[dict[str, T], BeforeValidator(plain_keys)]
 _Rising = Annotated[list[Number], AfterValidator(_rising)]
 
 
-class _ChartFile(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class _ChartFile(Closed):
     format: str
     version: int
     notes: Any = None

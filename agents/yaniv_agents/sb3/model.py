@@ -3,29 +3,30 @@
 import contextlib
 import warnings
 from pathlib import Path
-from typing import Literal
-
-from pydantic import BaseModel, ValidationError
 
 from yaniv_agents.network.agent import NetworkAgent
 from yaniv_agents.network.shape import Shape
 from yaniv_agents.network.weights import WEIGHTS_FILE, restore_network
 from yaniv_agents.sb3.archive import ADVICE, SB3_FILE, Archive, read_archive
 from yaniv_agents.sb3.mlp import MlpAgent, restore_actor
-from yaniv_env.errors import YanivError, brief, printable
-from yaniv_env.io.files import FileError
+from yaniv_env.errors import brief, printable, reported_as
+from yaniv_env.io.fields import validate
+from yaniv_env.io.files import FileError, parse_json
+from yaniv_env.io.formats import Format, Frozen
 from yaniv_env.rules import Rules
 from yaniv_env.specs.protocol import Agent
+
+FORMAT = Format("yaniv-sb3-policy")
 
 _ZIP_START = b"PK\x03\x04"
 _OWN_POLICY = "yaniv_train.sb3.policy"
 _PLAIN_POLICIES = ("sb3_contrib.common.maskable.policies", "stable_baselines3.common.policies")
 
 
-class Description(BaseModel):
+class Description(Frozen):
     """What ``NetworkPolicy`` keeps beside its tensors, so that they can be read without SB3."""
 
-    version: Literal[1] = 1
+    version: int = FORMAT.version
     shape: Shape
     rules: Rules
 
@@ -69,10 +70,11 @@ def load_model(path: Path, rules: Rules, seed: int, temperature: float) -> tuple
 def _network_agent(
     archive: Archive, path: Path, seed: int, temperature: float
 ) -> tuple[Agent, Rules]:
-    try:
-        description = Description.model_validate_json(archive.description)
-    except (ValidationError, YanivError):
-        raise FileError(f"{path} is damaged, or from a newer yaniv-env: upgrade it") from None
+    with reported_as(FileError, f"{path} is damaged, or from a newer yaniv-env: "):
+        described = parse_json(archive.description, "its description")
+        description = validate(
+            Description, FORMAT.upgrade(described if isinstance(described, dict) else {})
+        )
     tensors = {
         name.removeprefix("network."): tensor
         for name, tensor in archive.tensors.items()

@@ -1,7 +1,7 @@
 """``yaniv advise``: what to play at a real table."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -16,6 +16,7 @@ _OPPONENT = (
 
 
 def command(
+    context: typer.Context,
     file: Annotated[
         Path | None, typer.Argument(metavar="[FILE]", help="A table file. Flags win over it.")
     ] = None,
@@ -67,25 +68,17 @@ def command(
           --opponent 3 --opponent 5 --scores 88,95,140
     """
     from yaniv_agents.advice import advise
+    from yaniv_agents.advice.table import Table
 
     if file is None and (hand is None or not opponents):
         raise YanivError(
             'describe the table, as in --hand "Ah 3c" --offer 9s --opponent 2, or name a table file'
         )
-    flags = {
-        "hand": hand,
-        "offer": offer,
-        "opponents": opponents or None,
-        "turn": turn,
-        "scores": scores,
-        "pile": pile,
-        "shown": shown,
-        "wild_rank": wild_rank,
-        "caller": caller,
-        "own_offer": own_offer or None,
-        "end_call": end_call or None,
+    # Each key of a table has a flag. One that is not given leaves the file's value.
+    flags = ((key, context.params[key]) for key in Table.model_fields)
+    keys = {
+        key: value for key, value in flags if value is not False and value not in (None, (), [])
     }
-    keys: dict[str, Any] = {key: value for key, value in flags.items() if value is not None}
     advice = advise(file, options.chosen_rules(rules, players, settings), players, seed, **keys)
     if as_json:
         options.print_json(advice.to_json())

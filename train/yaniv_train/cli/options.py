@@ -1,6 +1,5 @@
 """The flags that subcommands share, and the way their results and progress are shown."""
 
-import json
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,6 +7,8 @@ import typer
 from rich.console import Console
 
 from yaniv_env.errors import RulesError, brief
+from yaniv_env.io.fields import identifier
+from yaniv_env.io.formats import json_text
 from yaniv_env.rules import Rules, resolve_rules
 
 RulesName = Annotated[
@@ -53,7 +54,7 @@ def overrides(settings: list[str] | None, players: int | None = None) -> dict[st
     changes: dict[str, Any] = {} if players is None else {"players": players}
     for setting in settings or []:
         field, equals, value = setting.partition("=")
-        field = field.strip().lower().replace("-", "_")
+        field = identifier(field)
         if not equals:
             raise RulesError(f"--set takes FIELD=VALUE, such as call_limit=7, not {brief(setting)}")
         if field in changes:
@@ -69,4 +70,4 @@ def console(*, stderr: bool = False) -> Console:
 
 def print_json(data: Any) -> None:
     """Print a result as strict JSON."""
-    print(json.dumps(data, indent=2, allow_nan=False))
+    print(json_text(data), end="")

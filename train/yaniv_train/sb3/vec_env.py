@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env.base_vec_env import (
 
 from yaniv_env.actions import ACTIONS
 from yaniv_env.envs.conventions import RENDER_METADATA, observation_box
-from yaniv_env.envs.learner import LearnerTables, News
+from yaniv_env.envs.learner import News
 from yaniv_env.envs.vector import METHODS, VectorMethods
 from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.rules import RulesLike
@@ -39,9 +39,7 @@ class YanivVecEnv(VectorMethods, VecEnv):
     def __init__(
         self, num_envs: int, rules: RulesLike = "yaniv", *, seed: int | None = None, **settings: Any
     ) -> None:
-        self._tables = LearnerTables(num_envs, rules, **settings)
-        self.rules = self._tables.rules
-        self.render_mode = self._tables.render_mode
+        self._open(num_envs, rules, settings)
         self._actions: Any = None
         super().__init__(
             len(self._tables.all),

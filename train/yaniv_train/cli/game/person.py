@@ -1,17 +1,19 @@
 """Asking the person for a move, and answering what they ask meanwhile."""
 
 import difflib
+import functools
 import re
 from collections.abc import Callable
 
-from yaniv_env.actions import CALL, PASS
+from yaniv_agents.saved import champion
+from yaniv_env.actions import CALL, DRAW, PASS, TAKE
+from yaniv_env.cards import card_name
 from yaniv_env.errors import IllegalActionError, YanivError, printable
 from yaniv_env.readable import SeatView, Turn
 from yaniv_env.readable.seat_view import Cards
-from yaniv_env.readable.wording import Names, faces, in_order, listed, typed
+from yaniv_env.readable.wording import Names, deeds, faces, in_order, listed, percent, typed
 from yaniv_env.rules.text import describe
 from yaniv_train.cli.game.entry import read_draw, read_throw, split_line
-from yaniv_train.cli.game.hints import Hints
 from yaniv_train.cli.game.match import Match
 from yaniv_train.cli.game.screen import show_board
 from yaniv_train.cli.game.terminal import Leaving, Terminal
@@ -43,7 +45,8 @@ class Person:
 
     def __init__(self, terminal: Terminal, match: Match, names: Names) -> None:
         self._terminal, self._match, self._names = terminal, match, names
-        self._hints = Hints(match)
+        # Loaded at the first hint, so that a game without hints needs no torch.
+        self._champion = functools.cache(lambda: champion(match.rules))
         self._throw: Cards = ()
         self._always: dict[str, Callable[[], None]] = {
             "help": self._help,
@@ -158,8 +161,22 @@ class Person:
         raise Leaving
 
     def _hint(self) -> None:
-        for sentence in self._hints.hint(self._throw):
-            self._terminal.say(sentence)
+        """The whole turn, the draw to go with any other throw chosen, and the Asaf risk."""
+        match, seat, chosen = self._match, self._match.seat_view(), self._throw
+        *cards, ending = match.rehearse(self._champion())
+        best = (*seat.begun, *map(card_name, cards))
+        if best:
+            self._terminal.say(f"The champion would {_in_words(best, ending)}.")
+        else:
+            self._terminal.say(f"The champion would {'call' if ending == CALL else 'pass'}.")
+        if chosen and chosen != best:
+            rest = Turn(chosen, "stock").actions()[len(seat.begun) : -1]
+            ending = match.rehearse(self._champion(), rest)[-1]
+            self._terminal.say(f"After your {faces(chosen)} it would {_in_words((), ending)}.")
+        if not seat.last_round:
+            risk = percent(float(self._champion().asaf_risk(match.view())[0]))
+            when = "if you call now" if seat.can_call else "if you could call now"
+            self._terminal.say(f"It puts the risk of Asaf at {risk}, {when}.")
 
     def _moves(self) -> None:
         seat = self._match.seat_view()
@@ -184,6 +201,13 @@ def _obey(line: str, commands: dict[str, Callable[[], None]]) -> bool:
     if command is not None:
         command()
     return command is not None
+
+
+def _in_words(cards: Cards, action: int) -> str:
+    """A throw, and the ``action`` that ends it."""
+    ending = {DRAW: "draw", PASS: "pass"}.get(action, "take")
+    card = card_name(action - TAKE) if ending == "take" else None
+    return faces(listed(deeds(" ".join(cards), ending, card)))
 
 
 def _left(seat: SeatView, throw: Cards) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from yaniv_env.cards import RANKS, format_cards
+from yaniv_env.cards import format_cards
 from yaniv_env.readable import SeatView
 from yaniv_env.readable.wording import Names, card_count, deeds, faces, in_order, listed, ordinal
 from yaniv_env.record.events import DealEvent, EndEvent, Event, ResultEvent, TurnEvent
@@ -138,7 +138,7 @@ class Narrator:
 
 def show_board(terminal: Terminal, view: View, seat: SeatView, names: Names) -> None:
     """The scoreboard with the card counts, in playing order, then the offer and the hand."""
-    players = scene_of(view, None).players
+    players = (scene := scene_of(view, None)).players
     order = [seat.seat, *(other.seat for other in seat.opponents)]
     order += [player.seat for player in players if not player.active]
     rows = [_row(players[number], names) for number in order]
@@ -147,8 +147,7 @@ def show_board(terminal: Terminal, view: View, seat: SeatView, names: Names) -> 
     terminal.columns([header, *rows], "<>>*", header=True)
     terminal.say()
     facts = [("Stock", f"{seat.stock_size} cards" if seat.stock_size else "empty")]
-    wild = [RANKS[rank] for rank in range(len(RANKS)) if _wild(view, rank)]
-    facts += [("Wild", f"every {rank.replace('T', '10')} counts 0") for rank in wild]
+    facts += [("Wild", f"every {rank.replace('T', '10')} counts 0") for rank in scene.wild]
     facts.append(("You threw" if seat.end_call else "On offer", _offer(seat)))
     if seat.begun:
         facts.append(("Put down", faces(seat.begun)))
@@ -162,10 +161,6 @@ def _row(player: Player, names: Names) -> tuple[str, ...]:
     seen = "" if player.seat == names.me else faces(format_cards(player.shown))
     called = "(has called)" if "called" in player.notes else ""
     return names[player.seat], str(player.score), count, f"{seen} {called}".strip()
-
-
-def _wild(view: View, rank: int) -> bool:
-    return bool(view.rank_values[0, rank] != view.rules.rank_values[rank])
 
 
 def _offer(seat: SeatView) -> str:
