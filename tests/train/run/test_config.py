@@ -53,7 +53,7 @@ def test_each_game_may_have_its_own_rules_and_sizes(tmp_path):
         ("rules = 7", "preset"),
         ("set = 7", "set must map"),
         ("version = 2", "version"),
-        ("seed = 1\nSeed = 2", "twice"),
+        ("seed = 1\nSeed = 2", "line 2: .* for the second time"),
         ('opponents = ["py:os:system"]', "never runs code"),
         ('baseline = " PY :os:system"', "never runs code"),
     ],
