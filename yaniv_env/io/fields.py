@@ -33,8 +33,8 @@ def word(value: Any) -> Any:
 
 
 def identifier(text: object) -> str:
-    """A ``word`` with underscores for its spaces and hyphens."""
-    return re.sub(r"[\s-]+", "_", word(str(text)))
+    """A ``word`` with underscores for the spaces and hyphens after its letters."""
+    return re.sub(r"(?<=[a-z])[\s-]+", "_", word(str(text)))
 
 
 def plain_keys(value: Any) -> Any:
@@ -89,7 +89,8 @@ def explain(
     else:
         if problem["type"] in ("greater_than_equal", "less_than_equal"):
             reason = _bounds(owner, path[-1]) or reason
-        message = f"{'.'.join(map(str, path))}={brief(problem['input'])} is not allowed: {reason}"
+        where = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+        message = f"{where[1:]}={brief(problem['input'])} is not allowed: {reason}"
     return YanivError(printable(message), fields=fields)
 
 

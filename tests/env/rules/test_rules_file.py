@@ -89,6 +89,8 @@ def test_a_file_without_a_preset_starts_from_yaniv(load):
         ("call-limit = 6", "for the second time"),
         ("[rules]\nspy = true", "remove the heading 'rules'"),
         ("version = 2\nnew_rule = true", "version 2 is unknown.* upgrade"),
+        ('exact_totals = {"-5" = 1}', "must become a lower one"),
+        ('exact_totals = [[100, "a"]]', r"exact_totals\[0\]\[1\]='a' is not allowed"),
         ("version = true", "version=True is not allowed: write 1"),
         ("version = 0", "version=0 is not allowed"),
         pytest.param("decks = " + "[" * 5000, "nest over 4 deep", id="deep arrays"),
