@@ -21,7 +21,6 @@ def only_re_exports(path):
     return all(ast.unparse(each).startswith("__all__ =") for each in code)
 
 
-@pytest.mark.xfail(reason="the restructuring is under way")
 def test_no_modules_import_each_other_in_a_circle():
     """Imports inside functions count, and so do those for type checking."""
     names = ("yaniv_env", "yaniv_agents", "yaniv_train", "studies.when_to_call")
