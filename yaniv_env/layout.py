@@ -4,14 +4,16 @@ This is the layout of ``yaniv_v0``. Changing what is observed means a new enviro
 """
 
 import functools
+import math
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_env.cards import CARDS
-from yaniv_env.engine.state import RECENT, record
+from yaniv_env.engine.native.records import Int8, Int8s, Int16, Record
+from yaniv_env.engine.state import RECENT
 from yaniv_env.rules import MAX_DECKS, MAX_HAND_SIZE, MAX_PACK, MAX_THROW, Rules
 
 
@@ -34,68 +36,79 @@ class Field(NamedTuple):
 _COPIES = 4 * MAX_DECKS
 _WIDE = 2**15 - 1
 
-# Observed fields come first, int8 before int16, so that flattening is two straight copies.
-TABLE_FIELDS = (
-    Field("hand", np.int8, CARDS, 1, _COPIES, "Own cards, as a count per card, without the throw."),
-    Field("throw", np.int8, CARDS, 1, _COPIES, "The throw being made by the seat to move."),
-    Field("throw_ends", np.int8, CARDS, 3, 3, "1 for its first card plus 2 for its last."),
-    Field("offer", np.int8, CARDS, 1, _COPIES, "The previous throw, or the turned-up card."),
-    Field("takeable", np.int8, CARDS, 1, 1, "Cards of the offer that the viewer may take."),
-    Field("pile", np.int8, CARDS, 1, _COPIES, "Cards under the offer, since the last reshuffle."),
-    Field("rank_values", np.int8, 14, 10, 50, "Points per rank in this hand: A to K, then joker."),
-    Field("offer_rank", np.int8, 14, 1, 1, "1 for the rank of the offer's last card."),
-    Field("throw_size", np.int8, 1, 5, MAX_THROW, "Cards in the throw being made."),
-    Field("offer_size", np.int8, 1, 5, MAX_THROW, "Cards in the offer."),
-    Field("end_call", np.int8, 1, 1, 1, "1 while the end-of-turn call is being decided."),
-    Field("first_turn", np.int8, 1, 1, 1, "1 while the seat to move is on its first turn."),
-    Field("total", np.int16, 1, 25, 50 * MAX_PACK, "Points in `hand`."),
-    Field("stock_size", np.int16, 1, 50, MAX_PACK, "Cards in the stock."),
-    Field("turn", np.int16, 1, 50, _WIDE, "Turns played in this hand."),
-    Field("hand_number", np.int16, 1, 50, _WIDE, "Hands finished in this match."),
-    Field("throw_order", np.int8, MAX_THROW, 0, 0, "The throw's card ids in order, then -1."),
-    Field("offer_order", np.int8, MAX_THROW, 0, 0, "The offer's card ids in order, then -1."),
-    Field("seat", np.int8, 1, 0, 0, "The viewer's seat number."),
-    Field("hand_bits", np.int64, 1, 0, 0, "`hand` as one bit per card id."),
-    Field("takeable_bits", np.int64, 1, 0, 0, "`takeable` as one bit per card id."),
-    Field("key", np.int64, 1, 0, 0, "A random number for this turn, unrelated to the deal."),
-)
+_ByCard = Annotated[Int8s, CARDS]
+_ByRank = Annotated[Int8s, 14]
+_ByTurn = Annotated[Int8s, RECENT]
+_InOrder = Annotated[Int8s, MAX_THROW]
 
-SEAT_FIELDS = (
-    Field(
-        "known",
-        np.int8,
-        CARDS,
+
+def _shown(unit: int, highest: int, meaning: str) -> Any:
+    return unit, highest, meaning
+
+
+# Observed fields come first, int8 before int16, so that flattening is two straight copies.
+class ViewTable(Record):
+    """What a seat knows of its own cards and of the middle of the table."""
+
+    hand: _ByCard = _shown(1, _COPIES, "Own cards, as a count per card, without the throw.")
+    throw: _ByCard = _shown(1, _COPIES, "The throw being made by the seat to move.")
+    throw_ends: _ByCard = _shown(3, 3, "1 for its first card plus 2 for its last.")
+    offer: _ByCard = _shown(1, _COPIES, "The previous throw, or the turned-up card.")
+    takeable: _ByCard = _shown(1, 1, "Cards of the offer that the viewer may take.")
+    pile: _ByCard = _shown(1, _COPIES, "Cards under the offer, since the last reshuffle.")
+    rank_values: _ByRank = _shown(10, 50, "Points per rank in this hand: A to K, then joker.")
+    offer_rank: _ByRank = _shown(1, 1, "1 for the rank of the offer's last card.")
+    throw_size: Int8 = _shown(5, MAX_THROW, "Cards in the throw being made.")
+    offer_size: Int8 = _shown(5, MAX_THROW, "Cards in the offer.")
+    end_call: Int8 = _shown(1, 1, "1 while the end-of-turn call is being decided.")
+    first_turn: Int8 = _shown(1, 1, "1 while the seat to move is on its first turn.")
+    total: Int16 = _shown(25, 50 * MAX_PACK, "Points in `hand`.")
+    stock_size: Int16 = _shown(50, MAX_PACK, "Cards in the stock.")
+    turn: Int16 = _shown(50, _WIDE, "Turns played in this hand.")
+    hand_number: Int16 = _shown(50, _WIDE, "Hands finished in this match.")
+    throw_order: _InOrder = _shown(0, 0, "The throw's card ids in order, then -1.")
+    offer_order: _InOrder = _shown(0, 0, "The offer's card ids in order, then -1.")
+    seat: Int8 = _shown(0, 0, "The viewer's seat number.")
+    hand_bits: int = _shown(0, 0, "`hand` as one bit per card id.")
+    takeable_bits: int = _shown(0, 0, "`takeable` as one bit per card id.")
+    key: int = _shown(0, 0, "A random number for this turn, unrelated to the deal.")
+
+
+class ViewSeat(Record):
+    """What a seat knows of one player."""
+
+    known: _ByCard = _shown(
         1,
         _COPIES,
         "Cards the viewer knows this player holds, taken from an offer or spied. "
         "For the viewer: own cards that everyone saw taken.",
-    ),
-    Field(
-        "thrown",
-        np.int8,
-        CARDS,
+    )
+    thrown: _ByCard = _shown(
         RECENT,
         RECENT,
         f"{RECENT} for the cards of this player's latest throw, down to 1 for {RECENT} turns ago.",
-    ),
-    Field(
-        "drew", np.int8, RECENT, 1, 1, "1 for each turn, latest first, that drew from the stock."
-    ),
-    Field(
-        "took", np.int8, RECENT, 1, 1, "1 for each turn, latest first, that took from the offer."
-    ),
-    Field("active", np.int8, 1, 1, 1, "1 if dealt into this hand."),
-    Field("to_move", np.int8, 1, 1, 1, "1 for the seat to move; nobody once the episode is over."),
-    Field("dealer", np.int8, 1, 1, 1, "1 for the dealer."),
-    Field("caller", np.int8, 1, 1, 1, "1 for a player who has called."),
-    Field("offer_by", np.int8, 1, 1, 1, "1 for the player who threw the offer."),
-    Field("played", np.int8, 1, 1, 1, "1 if this player has thrown in this hand."),
-    Field("cards", np.int16, 1, 5, MAX_PACK, "Cards held."),
-    Field("scores", np.int16, 1, 100, _WIDE, "Running total in the match."),
-    Field(
-        "to_exact", np.int16, 1, 100, _WIDE, "Points to the next exact total; 0 if none is left."
-    ),
-)
+    )
+    drew: _ByTurn = _shown(1, 1, "1 for each turn, latest first, that drew from the stock.")
+    took: _ByTurn = _shown(1, 1, "1 for each turn, latest first, that took from the offer.")
+    active: Int8 = _shown(1, 1, "1 if dealt into this hand.")
+    to_move: Int8 = _shown(1, 1, "1 for the seat to move; nobody once the episode is over.")
+    dealer: Int8 = _shown(1, 1, "1 for the dealer.")
+    caller: Int8 = _shown(1, 1, "1 for a player who has called.")
+    offer_by: Int8 = _shown(1, 1, "1 for the player who threw the offer.")
+    played: Int8 = _shown(1, 1, "1 if this player has thrown in this hand.")
+    cards: Int16 = _shown(5, MAX_PACK, "Cards held.")
+    scores: Int16 = _shown(100, _WIDE, "Running total in the match.")
+    to_exact: Int16 = _shown(100, _WIDE, "Points to the next exact total; 0 if none is left.")
+
+
+def _fields(record: type[Record]) -> Iterator[Field]:
+    for name in record.dtype.names or ():
+        kind = record.dtype[name]
+        yield Field(name, kind.base.type, math.prod(kind.shape), *getattr(record, name))
+
+
+TABLE_FIELDS, SEAT_FIELDS = tuple(_fields(ViewTable)), tuple(_fields(ViewSeat))
+VIEW_TABLE, VIEW_SEAT = ViewTable.dtype, ViewSeat.dtype
 
 
 class RuleFeature(NamedTuple):
@@ -151,14 +164,6 @@ RULE_FEATURES = (
     _flag("first_out_ends_match"),
     _amount("max_turns", 100, _WIDE),
 )
-
-
-def _record_of(fields: tuple[Field, ...]) -> np.dtype[Any]:
-    return record([(f.name, f.dtype, (f.length,) if f.length > 1 else ()) for f in fields])
-
-
-VIEW_TABLE = _record_of(TABLE_FIELDS)
-VIEW_SEAT = _record_of(SEAT_FIELDS)
 
 
 def observed_count(fields: tuple[Field, ...], dtype: type[np.integer[Any]]) -> int:

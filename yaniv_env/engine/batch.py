@@ -16,11 +16,11 @@ from yaniv_env.engine.arguments import (
     check_scores,
     one_of,
 )
-from yaniv_env.engine.explain import explain
 from yaniv_env.engine.kernels import Indices
+from yaniv_env.engine.legal import explain
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode, Reward, rulebook
-from yaniv_env.engine.state import LEGAL, MAX_DRAWS, OUTCOME, OVER, Records, empty_tables
+from yaniv_env.engine.state import MAX_DRAWS, OVER, Legal, Outcome, Records, empty_tables
 from yaniv_env.errors import IllegalActionError, YanivError, whole_number
 from yaniv_env.layout import (
     VIEW_SEAT,
@@ -80,7 +80,7 @@ class Engine:
         self._book = rulebook(self.rules, self.episode, self.reward)
         self._scale = observation_scale(self.rules.players)
         self._rule_features = rule_features(self.rules)
-        self._hold(empty_tables(count), np.zeros(count, LEGAL))
+        self._hold(empty_tables(count), np.zeros(count, Legal.dtype))
         self.reset(seeds=table_seeds(seed, "engine", count) if seeds is None else seeds)
 
     def _hold(self, tables: NDArray[Any], legal: NDArray[Any]) -> None:
@@ -129,7 +129,7 @@ class Engine:
         """Play one action at each table. If any is illegal, raise and change no table."""
         rows = self._rows(tables, distinct=True)
         chosen = check_actions(actions, len(rows))
-        outcomes = np.zeros(len(rows), OUTCOME)
+        outcomes = np.zeros(len(rows), Outcome.dtype)
         index = kernels.step(
             self._book, self._tables, self._legal, rows, chosen, outcomes, self.auto_reset
         )
@@ -253,7 +253,9 @@ class Engine:
         if getattr(records, "dtype", None) != self._tables.dtype or records.ndim != 1:
             raise YanivError("records must be a flat array like Engine.records: copy some of those")
         twin = copy.copy(self)
-        twin._hold(np.require(records, requirements="CW"), np.zeros(len(records), LEGAL))
+        twin._hold(
+            np.require(records, requirements=("C", "W")), np.zeros(len(records), Legal.dtype)
+        )
         kernels.fill_legal(twin._book, twin._tables, twin._legal)
         return twin
 

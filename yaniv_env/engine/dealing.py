@@ -1,18 +1,120 @@
-"""Shuffling, dealing and drawing. All of a table's chance comes from its seed."""
+"""Moving cards: into and out of hands, with who knows of them, then shuffling and dealing.
+
+All of a table's chance comes from its seed.
+"""
 
 from yaniv_env.cards import CARDS, NO_CARD
-from yaniv_env.engine.native.bits import RANK_OF, below, bit, has, mix
-from yaniv_env.engine.native.jit import Record, helper, inline
-from yaniv_env.engine.native.lanes import clear, copy
-from yaniv_env.engine.seats import give, next_active
-from yaniv_env.engine.state import NO_RANK, NOBODY, TURN
+from yaniv_env.engine.native.bits import RANK_OF, below, bit, has, lowest, mix
+from yaniv_env.engine.native.jit import helper, inline
+from yaniv_env.engine.native.lanes import LANES, clear, copy, matching
+from yaniv_env.engine.rulebook import Rulebook
+from yaniv_env.engine.state import NO_RANK, NOBODY, TURN, Table
 
 # A table's independent random streams.
 _DEALS, _FIRST_DEALERS, _AGENT_KEYS = range(3)
 
 
+@inline
+def seat_after(rules: Rulebook, seat: int, step: int) -> int:
+    """The seat to the left (``step`` 1) or to the right (-1), whether or not it is in play."""
+    seat += step
+    if seat < 0:
+        return int(rules.players) - 1
+    return 0 if seat == rules.players else seat
+
+
+@inline
+def seat_at(rules: Rulebook, viewer: int, offset: int) -> int:
+    """``Rules.seat_at``, for kernels."""
+    return int((viewer + offset * rules.direction) % rules.players)
+
+
+@inline
+def next_active(rules: Rulebook, table: Table, seat: int, step: int) -> int:
+    """The nearest seat on one side that is in play."""
+    seat = seat_after(rules, seat, step)
+    while not has(table.active, seat):
+        seat = seat_after(rules, seat, step)
+    return seat
+
+
+@inline
+def card_value(rules: Rulebook, table: Table, card: int) -> int:
+    """A card's points in this hand."""
+    return 0 if RANK_OF[card] == table.wild_rank else int(rules.value[card])
+
+
+@inline
+def give(rules: Rulebook, table: Table, seat: int, card: int) -> None:
+    """Put a card into a hand."""
+    table.hand[seat, card] += 1
+    table.held[seat] |= bit(card)
+    table.cards[seat] += 1
+    table.total[seat] += card_value(rules, table, card)
+
+
+@inline
+def remove(rules: Rulebook, table: Table, seat: int, card: int) -> None:
+    """Take a card out of a hand, in everyone's sight."""
+    table.hand[seat, card] -= 1
+    if table.hand[seat, card] == 0:
+        table.held[seat] ^= bit(card)
+    table.cards[seat] -= 1
+    table.total[seat] -= card_value(rules, table, card)
+    _forget(table, seat, card)
+
+
+@inline
+def add_sighting(table: Table, holder: int, card: int, viewers: int) -> None:
+    """Note that ``viewers`` know of one more ``card`` in a hand."""
+    index = table.sightings
+    table.seen_card[index] = card
+    table.seen_holder[index] = holder
+    table.seen_by[index] = viewers
+    table.sightings += 1
+
+
+@inline
+def _forget(table: Table, holder: int, card: int) -> None:
+    """Nobody can tell identical cards apart, so all who knew of one now know of one fewer.
+
+    The viewers of identical cards are nested sets, so that means dropping the best known copy.
+    """
+    found = -1
+    for start in range(0, int(table.sightings), LANES):
+        same = matching(table.seen_card, start, card) & matching(table.seen_holder, start, holder)
+        same &= bit(min(int(table.sightings) - start, LANES)) - 1
+        while same:
+            index = start + lowest(same)
+            same &= same - 1
+            if found < 0 or table.seen_by[index] > table.seen_by[found]:
+                found = index
+    if found >= 0:
+        table.sightings -= 1
+        last = table.sightings
+        table.seen_card[found] = table.seen_card[last]
+        table.seen_holder[found] = table.seen_holder[last]
+        table.seen_by[found] = table.seen_by[last]
+
+
 @helper
-def shuffle_stock(table: Record, size: int) -> None:
+def show_hand(table: Table, holder: int, viewer: int) -> None:
+    """Let ``viewer`` see every card that ``holder`` has now."""
+    rest = int(table.held[holder])
+    while rest:
+        card = lowest(rest)
+        rest &= rest - 1
+        unseen = int(table.hand[holder, card])
+        for index in range(table.sightings):
+            if table.seen_card[index] == card and table.seen_holder[index] == holder:
+                table.seen_by[index] |= bit(viewer)
+                unseen -= 1
+        for _ in range(unseen):
+            add_sighting(table, holder, card, bit(viewer))
+
+
+@helper
+def shuffle_stock(table: Table, size: int) -> None:
     """Shuffle the lowest ``size`` cards of the stock."""
     key = int(table.shuffle_key)
     stock = table.stock
@@ -23,7 +125,7 @@ def shuffle_stock(table: Record, size: int) -> None:
 
 
 @helper
-def _reshuffle(table: Record) -> None:
+def _reshuffle(table: Table) -> None:
     size = 0
     for card in range(CARDS):
         for _ in range(table.pile[card]):
@@ -35,7 +137,7 @@ def _reshuffle(table: Record) -> None:
 
 
 @helper
-def _bring_to_top(table: Record, card: int) -> None:
+def _bring_to_top(table: Table, card: int) -> None:
     top = table.stock_size - 1
     for index in range(top, -1, -1):
         if table.stock[index] == card:
@@ -45,7 +147,7 @@ def _bring_to_top(table: Record, card: int) -> None:
 
 
 @inline
-def can_draw(table: Record) -> bool:
+def can_draw(table: Table) -> bool:
     """Whether the stock, reshuffled if need be, has a card."""
     if table.stock_size > 0:
         return True
@@ -56,7 +158,7 @@ def can_draw(table: Record) -> bool:
 
 
 @inline
-def draw(table: Record) -> int:
+def draw(table: Table) -> int:
     """Take the stock's top card, after a reshuffle if it is empty. NO_CARD if there is none."""
     if table.stock_size == 0:
         _reshuffle(table)
@@ -72,7 +174,7 @@ def draw(table: Record) -> int:
 
 
 @helper
-def set_keys(table: Record) -> None:
+def set_keys(table: Table) -> None:
     """Derive this hand's random streams from the seed, the episode and the hand number alone."""
     table.shuffle_key = mix(mix(mix(table.seed, _DEALS), table.episode), table.hand_number)
     # Agents see keys made from this one. Half the seed's bits are dropped first, so that
@@ -82,7 +184,7 @@ def set_keys(table: Record) -> None:
 
 
 @helper
-def _clear(rules: Record, table: Record) -> None:
+def _clear(rules: Rulebook, table: Table) -> None:
     for seat in range(rules.players):
         table.held[seat] = table.cards[seat] = table.total[seat] = 0
         clear(table.hand[seat])
@@ -96,7 +198,7 @@ def _clear(rules: Record, table: Record) -> None:
 
 
 @helper
-def deal(rules: Record, table: Record) -> None:
+def deal(rules: Rulebook, table: Table) -> None:
     """Deal the hand ``hand_number``. A seat gets the same cards whoever deals or is out."""
     _clear(rules, table)
     set_keys(table)
@@ -129,7 +231,7 @@ def deal(rules: Record, table: Record) -> None:
 
 
 @helper
-def start_episode(rules: Record, table: Record) -> None:
+def start_episode(rules: Rulebook, table: Table) -> None:
     """Seat everyone on 0 points, draw the first dealer and deal."""
     for seat in range(rules.players):
         table.score[seat] = table.place[seat] = 0

@@ -1,7 +1,5 @@
 """The loops over tables that ``Engine`` calls. ``rows`` names the tables, and must be valid."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,8 +9,10 @@ from yaniv_env.engine.legal import find_legal
 from yaniv_env.engine.native.bits import has, mix
 from yaniv_env.engine.native.jit import inline, kernel
 from yaniv_env.engine.native.lanes import flag_cards
+from yaniv_env.engine.native.records import Rows
 from yaniv_env.engine.native.schedule import by_kind, fetch_for_step
-from yaniv_env.engine.state import Records
+from yaniv_env.engine.rulebook import Rulebook
+from yaniv_env.engine.state import Legal, Outcome, Table
 from yaniv_env.engine.throws import exposed, is_combination
 from yaniv_env.engine.turns import apply_action
 
@@ -22,7 +22,7 @@ ALL_LEGAL = -1
 
 
 @inline
-def _is_legal(legal: Any, action: int) -> bool:
+def _is_legal(legal: Legal, action: int) -> bool:
     if not 0 <= action < ACTIONS:
         return False
     ends = int(action >= TAKE)  # As a branch, this would be a coin toss.
@@ -31,12 +31,12 @@ def _is_legal(legal: Any, action: int) -> bool:
 
 @kernel
 def step(
-    book: Records,
-    tables: Records,
-    legal: Records,
+    book: Rows[Rulebook],
+    tables: Rows[Table],
+    legal: Rows[Legal],
     rows: Indices,
     actions: Indices,
-    outcomes: Records,
+    outcomes: Rows[Outcome],
     auto_reset: bool,
 ) -> int:
     """Play every action and return ALL_LEGAL, or play none and return the first illegal index."""
@@ -58,7 +58,7 @@ def step(
 
 
 @kernel
-def start(book: Records, tables: Records, legal: Records, rows: Indices) -> None:
+def start(book: Rows[Rulebook], tables: Rows[Table], legal: Rows[Legal], rows: Indices) -> None:
     """Deal the first hand of each table's episode."""
     for row in rows:
         table = tables[row]
@@ -68,7 +68,7 @@ def start(book: Records, tables: Records, legal: Records, rows: Indices) -> None
 
 
 @kernel
-def take_up(book: Records, tables: Records) -> bool:
+def take_up(book: Rows[Rulebook], tables: Rows[Table]) -> bool:
     """Derive the rest of one table laid out by hand. False if its offer is no throw."""
     rules, table = book[0], tables[0]
     size = int(table.offer_size)
@@ -80,14 +80,14 @@ def take_up(book: Records, tables: Records) -> bool:
 
 
 @kernel
-def fill_legal(book: Records, tables: Records, legal: Records) -> None:
+def fill_legal(book: Rows[Rulebook], tables: Rows[Table], legal: Rows[Legal]) -> None:
     """Find the legal actions at tables that were laid out, not played to."""
     for row in range(len(tables)):
         find_legal(book[0], tables[row], legal[row])
 
 
 @kernel
-def bury_top(tables: Records, rows: Indices) -> None:
+def bury_top(tables: Rows[Table], rows: Indices) -> None:
     """Move each stock's top card to its bottom."""
     for row in rows:
         stock, size = tables[row].stock, int(tables[row].stock_size)
@@ -96,7 +96,7 @@ def bury_top(tables: Records, rows: Indices) -> None:
 
 
 @kernel
-def fill_masks(legal: Records, rows: Indices, masks: NDArray[np.bool_]) -> None:
+def fill_masks(legal: Rows[Legal], rows: Indices, masks: NDArray[np.bool_]) -> None:
     """Write a flag for every action."""
     for index in range(len(rows)):
         throws, endings = int(legal[rows[index]].throws), int(legal[rows[index]].endings)

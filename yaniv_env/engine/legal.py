@@ -1,17 +1,28 @@
-"""Which actions the seat to move may take."""
+"""Which actions the seat to move may take, and in words why not the others.
 
-from yaniv_env.actions import CALL, DRAW, PASS, TAKE
+The words use only what that seat can see.
+"""
+
+from yaniv_env.actions import ACTIONS, CALL, DRAW, PASS, TAKE, action_name
+from yaniv_env.cards import card_name, format_cards
 from yaniv_env.engine.dealing import can_draw
 from yaniv_env.engine.native.bits import RANK_OF
-from yaniv_env.engine.native.jit import Record, inline
-from yaniv_env.engine.state import END_CALL, NOBODY, TURN
+from yaniv_env.engine.native.jit import inline
+from yaniv_env.engine.rulebook import Rulebook
+from yaniv_env.engine.state import END_CALL, NOBODY, OVER, TURN, Legal, Table
 from yaniv_env.engine.throws import after_jokers, is_combination, next_cards, set_rank
+from yaniv_env.rules import Rules
 
 DRAW_BIT, CALL_BIT, PASS_BIT = (1 << (action - TAKE) for action in (DRAW, CALL, PASS))
+_PICKUPS = {
+    "ends": "its first or last card",
+    "run_ends": "an end of a run",
+    "last": "its last card",
+}
 
 
 @inline
-def _may_call(rules: Record, table: Record, seat: int) -> bool:
+def _may_call(rules: Rulebook, table: Table, seat: int) -> bool:
     if table.caller != NOBODY:
         return False
     limit = rules.highest_call
@@ -24,7 +35,7 @@ def _may_call(rules: Record, table: Record, seat: int) -> bool:
 
 
 @inline
-def _matches_offer(rules: Record, table: Record) -> bool:
+def _matches_offer(rules: Rulebook, table: Table) -> bool:
     if not rules.matching_waives_draw or table.offer_size == 0:
         return False
     rank = int(RANK_OF[table.offer[table.offer_size - 1]])
@@ -32,7 +43,7 @@ def _matches_offer(rules: Record, table: Record) -> bool:
 
 
 @inline
-def _ways_to_end_throw(rules: Record, table: Record, seat: int) -> int:
+def _ways_to_end_throw(rules: Rulebook, table: Table, seat: int) -> int:
     endings = 0 if table.offer_by == seat else int(table.takeable)
     if can_draw(table):
         endings |= DRAW_BIT
@@ -42,7 +53,7 @@ def _ways_to_end_throw(rules: Record, table: Record, seat: int) -> int:
 
 
 @inline
-def find_legal(rules: Record, table: Record, legal: Record) -> None:
+def find_legal(rules: Rulebook, table: Table, legal: Legal) -> None:
     """Write the legal actions into ``legal``. A finished table has none."""
     seat, size = int(table.to_move), int(table.throw_size)
     held = int(table.held[seat])
@@ -60,3 +71,74 @@ def find_legal(rules: Record, table: Record, legal: Record) -> None:
         endings = PASS_BIT | (CALL_BIT if _may_call(rules, table, seat) else 0)
     legal.throws = throws
     legal.endings = endings
+
+
+def explain(rules: Rules, table: Table, legal: list[int], action: int) -> str:
+    """The whole message for an ``action`` that is not among the ``legal`` ones."""
+    if table.phase == OVER:
+        return "the episode is over: reset the table before stepping it"
+    choices = ", ".join(f"{choice} ({action_name(choice)})" for choice in legal)
+    if not 0 <= action < ACTIONS:
+        return f"action {action} is out of range (0 to {ACTIONS - 1}). Legal now: {choices}"
+    return (
+        f"seat {table.to_move} may not {action_name(action)} (action {action}): "
+        f"{reason(rules, table, legal, action)}. Legal now: {choices}"
+    )
+
+
+def reason(rules: Rules, table: Table, legal: list[int], action: int) -> str:
+    """The rule that an action in range breaks."""
+    throw = format_cards(table.throw[: table.throw_size])
+    if action == CALL:
+        return "a call cannot follow a card thrown" if throw else _no_call(rules, table)
+    if table.phase == END_CALL:
+        return "the turn is played, and all that is left is to call or pass"
+    if not throw and table.cards[table.to_move] == 0:
+        return "a player with no cards must call"
+    if action < TAKE:
+        return _no_throw(table, throw, action)
+    if not throw:
+        return "a turn starts with a throw"
+    if legal[-1] < TAKE:
+        if table.throw_size == 1:
+            return "a single may be thrown only with no set or run in hand"
+        return f"{throw} is not yet a set or a run"
+    if action < DRAW:
+        return _no_take(rules, table, action - TAKE)
+    if action == DRAW:
+        return "the stock and the pile are empty"
+    if rules.matching_waives_draw:
+        return "only a throw of the rank of the offer's last card may go without a draw"
+    return "a throw ends with a card drawn or taken"
+
+
+def _no_call(rules: Rules, table: Table) -> str:
+    first_turn = table.turn < table.active_count
+    if table.caller != NOBODY:
+        return f"seat {table.caller} has called, and nobody calls in the last round"
+    if first_turn and not rules.first_turn_call:
+        return "nobody may call on their first turn"
+    limit = rules.highest_call or 0
+    if first_turn and table.phase != END_CALL:
+        limit = max(limit, rules.opening_call_limit or 0)
+    return f"the hand is worth {table.total[table.to_move]}, and a call needs {limit} or less"
+
+
+def _no_throw(table: Table, throw: str, card: int) -> str:
+    if table.hand[table.to_move, card] == 0:
+        return f"{card_name(card)} is not in the hand"
+    if not throw:
+        return f"a set or run in hand must be thrown, and none starts with {card_name(card)}"
+    return (
+        f"{throw} {card_name(card)} leads to no set or run with the cards in hand "
+        "(a run is thrown in rising order)"
+    )
+
+
+def _no_take(rules: Rules, table: Table, card: int) -> str:
+    offer = list(table.offer[: table.offer_size])
+    if card not in offer:
+        return f"{card_name(card)} is not on offer ({format_cards(offer) or 'nothing is'})"
+    if table.offer_by == table.to_move:
+        return "nobody may take from their own throw"
+    return f"of the offer {format_cards(offer)}, only {_PICKUPS[rules.pickup]} may be taken"

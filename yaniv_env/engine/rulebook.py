@@ -1,13 +1,13 @@
 """``Rules`` as a record of plain numbers, which is the form that kernels read."""
 
 import functools
-from typing import Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 import numpy as np
 
-from yaniv_env.cards import CARDS, JOKER_RANK
+from yaniv_env.cards import CARDS, JOKER_RANK, parse_card, parse_rank
 from yaniv_env.engine.native.bits import RANK_OF
-from yaniv_env.engine.state import Records, record
+from yaniv_env.engine.native.records import Int8s, Int64s, Record, Rows, UInt8s
 from yaniv_env.rules import MAX_EXACT_TOTALS, MAX_PACK, MAX_PLAYERS, MAX_THROW, Rules
 
 Episode = Literal["hand", "match"]
@@ -23,39 +23,69 @@ MARGIN, POINTS, PLACE = range(3)
 ANY_TOTAL = 2**15
 NEVER = -1
 
+SEVEN, SPY = parse_rank("7"), parse_card("Qd")
+
 _CHOICES = ("pickup", "asaf_caller", "asaf_others", "next_dealer")
-_AS_THEY_ARE = (
-    "players",
-    "pack_size",
-    "hand_size",
-    "turn_up",
-    "turn_up_wild",
-    "min_set",
-    "runs",
-    "matching_waives_draw",
-    "sevens",
-    "spy",
-    "first_turn_call",
-    "end_call",
-    "last_round",
-    "asaf_penalty",
-    "highest_score",
-    "first_out_ends_match",
-    "max_turns",
-    "max_hands",
-)
 
 
-def _numbers(rules: Rules) -> dict[str, int]:
-    numbers = {name: int(getattr(rules, name)) for name in _AS_THEY_ARE}
-    for name in _CHOICES:
-        numbers[name] = get_args(Rules.model_fields[name].annotation).index(getattr(rules, name))
-    return numbers | {
+class Rulebook(Record):
+    """The rules in force. A field that ``rulebook`` does not work out is as ``Rules`` has it."""
+
+    players: int
+    pack_size: int
+    hand_size: int
+    turn_up: int
+    turn_up_wild: int
+    min_set: int
+    runs: int
+    matching_waives_draw: int
+    sevens: int
+    spy: int
+    first_turn_call: int
+    end_call: int
+    last_round: int
+    asaf_penalty: int
+    highest_score: int
+    first_out_ends_match: int
+    max_turns: int
+    max_hands: int
+    pickup: int
+    asaf_caller: int
+    asaf_others: int
+    next_dealer: int
+    direction: int
+    first_turn: int
+    singles_always: int
+    max_set: int
+    lowest_place: int  # a run's places go from 0, the low ace, to 13, the high ace
+    highest_place: int
+    wild_in_runs: int
+    wild_in_sets: int
+    highest_call: int
+    opening_call: int
+    tie_fewest_cards: int
+    exact_count: int
+    one_hand: int
+    reward: int
+    value: Annotated[Int64s, CARDS]
+    copies: Annotated[Int64s, CARDS]
+    exact_from: Annotated[Int64s, MAX_EXACT_TOTALS]
+    exact_to: Annotated[Int64s, MAX_EXACT_TOTALS]
+    rank_values: Annotated[Int8s, JOKER_RANK + 1]
+    seats_between: Annotated[UInt8s, MAX_PLAYERS, MAX_PLAYERS]  # in playing order
+    pack: Annotated[Int8s, MAX_PACK]
+
+
+@functools.lru_cache(maxsize=256)
+def rulebook(rules: Rules, episode: Episode = "match", reward: Reward = "place") -> Rows[Rulebook]:
+    """An array of one ``Rulebook``. It is shared, so leave it as it is."""
+    seats, copies = np.arange(MAX_PLAYERS), np.array([1] * 52 + [rules.jokers]) * rules.deck_count
+    exact = [*rules.exact_totals] + [(0, 0)] * (MAX_EXACT_TOTALS - len(rules.exact_totals))
+    worked_out: dict[str, Any] = {
         "direction": 1 if rules.direction == "clockwise" else -1,
         "first_turn": {"dealer": 0, "left": 1, "right": -1}[rules.first_turn],
         "singles_always": rules.singles == "always",
         "max_set": rules.max_set or MAX_THROW,
-        # A run's places go from 0, the low ace, to 13, the high ace.
         "lowest_place": 1 if rules.ace == "high" else 0,
         "highest_place": 12 if rules.ace == "low" else 13,
         "wild_in_runs": rules.jokers_wild != "none",
@@ -64,38 +94,18 @@ def _numbers(rules: Rules) -> dict[str, int]:
         "opening_call": NEVER if rules.opening_call_limit is None else rules.opening_call_limit,
         "tie_fewest_cards": rules.winner_tie == "fewest_cards",
         "exact_count": len(rules.exact_totals),
+        "one_hand": episode == "hand",
+        "reward": get_args(Reward).index(reward),
+        "value": np.array(rules.rank_values)[RANK_OF],
+        "copies": copies,
+        "exact_from": [total for total, _ in exact],
+        "exact_to": [lowered for _, lowered in exact],
+        "seats_between": rules.offset_of(seats[:, None], seats),
+        "pack": np.pad(np.repeat(np.arange(CARDS), copies), (0, MAX_PACK - rules.pack_size)),
     }
-
-
-RULEBOOK = record(
-    [(name, np.int64) for name in (*_numbers(Rules()), "one_hand", "reward")]
-    + [
-        ("value", np.int64, CARDS),
-        ("copies", np.int64, CARDS),
-        ("exact_from", np.int64, MAX_EXACT_TOTALS),
-        ("exact_to", np.int64, MAX_EXACT_TOTALS),
-        ("rank_values", np.int8, JOKER_RANK + 1),
-        ("seats_between", np.uint8, (MAX_PLAYERS, MAX_PLAYERS)),  # in playing order
-        ("pack", np.int8, MAX_PACK),
-    ]
-)
-
-
-@functools.lru_cache(maxsize=256)
-def rulebook(rules: Rules, episode: Episode = "match", reward: Reward = "place") -> Records:
-    """An array of one ``RULEBOOK`` record. It is shared, so leave it as it is."""
-    book = np.zeros(1, RULEBOOK)
-    for name, number in _numbers(rules).items():
-        book[name] = number
-    book["one_hand"] = episode == "hand"
-    book["reward"] = get_args(Reward).index(reward)
-    book["rank_values"] = rules.rank_values
-    seats = np.arange(MAX_PLAYERS)
-    book["seats_between"] = rules.offset_of(seats[:, None], seats)
-    book["value"] = np.array(rules.rank_values)[RANK_OF]
-    book["copies"] = np.array([1] * 52 + [rules.jokers]) * rules.deck_count
-    book["pack"][0, : rules.pack_size] = np.repeat(np.arange(CARDS), book["copies"][0])
-    for index, (total, lowered) in enumerate(rules.exact_totals):
-        book["exact_from"][0, index] = total
-        book["exact_to"][0, index] = lowered
+    for name in _CHOICES:
+        worked_out[name] = get_args(Rules.model_fields[name].annotation).index(getattr(rules, name))
+    book = np.zeros(1, Rulebook.dtype)
+    for name in Rulebook.dtype.names or ():
+        book[name] = worked_out[name] if name in worked_out else getattr(rules, name)
     return book

@@ -1,8 +1,8 @@
 """The end of a hand: points, running totals, places, rewards and the next deal."""
 
-from yaniv_env.engine.dealing import deal
+from yaniv_env.engine.dealing import deal, next_active, seat_after
 from yaniv_env.engine.native.bits import bit, count_bits, has
-from yaniv_env.engine.native.jit import Record, helper
+from yaniv_env.engine.native.jit import helper
 from yaniv_env.engine.rulebook import (
     DEALER_LEFT,
     DEALER_WINNER,
@@ -13,14 +13,14 @@ from yaniv_env.engine.rulebook import (
     PLACE,
     POINTS,
     WINNER_ZERO,
+    Rulebook,
 )
-from yaniv_env.engine.seats import next_active, seat_after
-from yaniv_env.engine.state import NOBODY, OVER
+from yaniv_env.engine.state import NOBODY, OVER, Outcome, Table
 from yaniv_env.engine.throws import Cards
 
 
 @helper
-def _lowest_other(rules: Record, table: Record) -> int:
+def _lowest_other(rules: Rulebook, table: Table) -> int:
     """The lowest player but the caller. Ties go to the first met on the way round."""
     by_cards = table.caller != NOBODY and rules.tie_fewest_cards
     seat = int(table.dealer if by_cards or table.caller == NOBODY else table.caller)
@@ -43,7 +43,7 @@ def _lowest_other(rules: Record, table: Record) -> int:
 
 
 @helper
-def _failed_call_points(rules: Record, table: Record) -> int:
+def _failed_call_points(rules: Rulebook, table: Table) -> int:
     if rules.asaf_caller == HAND_PLUS_PENALTY:
         return int(rules.asaf_penalty + table.total[table.caller])
     if rules.asaf_caller == PENALTY:
@@ -55,7 +55,7 @@ def _failed_call_points(rules: Record, table: Record) -> int:
 
 
 @helper
-def _count_points(rules: Record, table: Record, outcome: Record) -> None:
+def _count_points(rules: Rulebook, table: Table, outcome: Outcome) -> None:
     caller, other = int(table.caller), _lowest_other(rules, table)
     outcome.caller = caller
     outcome.stalled = caller == NOBODY
@@ -73,7 +73,7 @@ def _count_points(rules: Record, table: Record, outcome: Record) -> None:
 
 
 @helper
-def _add_points(rules: Record, table: Record, outcome: Record) -> int:
+def _add_points(rules: Rulebook, table: Table, outcome: Outcome) -> int:
     """Update the running totals, and return the seats that stay in the match."""
     staying = 0
     for seat in range(rules.players):
@@ -90,7 +90,7 @@ def _add_points(rules: Record, table: Record, outcome: Record) -> int:
 
 
 @helper
-def _standing(rules: Record, table: Record, totals: Cards, seat: int) -> tuple[int, int]:
+def _standing(rules: Rulebook, table: Table, totals: Cards, seat: int) -> tuple[int, int]:
     """How many of those dealt in are lower than ``seat``, and how many others are level."""
     lower = level = 0
     for other in range(rules.players):
@@ -101,7 +101,7 @@ def _standing(rules: Record, table: Record, totals: Cards, seat: int) -> tuple[i
 
 
 @helper
-def _place(rules: Record, table: Record, outcome: Record, leaving: int) -> None:
+def _place(rules: Rulebook, table: Table, outcome: Outcome, leaving: int) -> None:
     """Place those who leave. Whoever stays has a lower total, so totals alone decide."""
     totals = outcome.hand_points if rules.one_hand else table.score
     field = table.active_count if rules.one_hand else rules.players
@@ -115,7 +115,7 @@ def _place(rules: Record, table: Record, outcome: Record, leaving: int) -> None:
 
 
 @helper
-def _pay_points(rules: Record, table: Record, outcome: Record) -> None:
+def _pay_points(rules: Rulebook, table: Table, outcome: Outcome) -> None:
     everyone = 0
     for seat in range(rules.players):
         everyone += int(outcome.hand_points[seat])
@@ -128,7 +128,7 @@ def _pay_points(rules: Record, table: Record, outcome: Record) -> None:
 
 
 @helper
-def _next_dealer(rules: Record, table: Record, winner: int, staying: int) -> int:
+def _next_dealer(rules: Rulebook, table: Table, winner: int, staying: int) -> int:
     seat = winner
     if rules.next_dealer != DEALER_WINNER:
         step = 1 if rules.next_dealer == DEALER_LEFT else rules.direction
@@ -139,7 +139,7 @@ def _next_dealer(rules: Record, table: Record, winner: int, staying: int) -> int
 
 
 @helper
-def finish_hand(rules: Record, table: Record, outcome: Record) -> None:
+def finish_hand(rules: Rulebook, table: Table, outcome: Outcome) -> None:
     """Score the hand, then deal the next one or end the episode with the cards left in place."""
     outcome.hand_over = True
     outcome.turns = table.turn

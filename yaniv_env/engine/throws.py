@@ -9,8 +9,8 @@ from typing import Any
 
 from yaniv_env.cards import JOKER, JOKER_RANK
 from yaniv_env.engine.native.bits import JOKER_BIT, NATURALS, RANK_BITS, RANK_OF, bit, has, lowest
-from yaniv_env.engine.native.jit import Record, helper, inline
-from yaniv_env.engine.rulebook import TAKE_ANY, TAKE_LAST, TAKE_RUN_ENDS
+from yaniv_env.engine.native.jit import helper, inline
+from yaniv_env.engine.rulebook import TAKE_ANY, TAKE_LAST, TAKE_RUN_ENDS, Rulebook
 from yaniv_env.engine.state import NO_RANK
 
 Cards = Any
@@ -22,7 +22,7 @@ MIN_NATURALS = 2
 
 
 @inline
-def set_rank(rules: Record, cards: Cards, size: int) -> int:
+def set_rank(rules: Rulebook, cards: Cards, size: int) -> int:
     """The one rank that these cards count as, or NO_RANK if they do not belong in one set."""
     rank = int(RANK_OF[cards[0]])
     for index in range(1, size):
@@ -56,7 +56,7 @@ def card_at(suit: int, place: int) -> int:
 
 @helper
 def _can_finish_run(
-    rules: Record, places: int, place: int, size: int, naturals: int, jokers: int
+    rules: Rulebook, places: int, place: int, size: int, naturals: int, jokers: int
 ) -> bool:
     """Whether a run of ``size`` cards, whose next would stand at ``place``, can be completed."""
     while size < MIN_RUN or naturals < MIN_NATURALS:
@@ -74,7 +74,7 @@ def _can_finish_run(
 
 
 @helper
-def _first_naturals(rules: Record, held: int, leading: int, jokers: int) -> int:
+def _first_naturals(rules: Rulebook, held: int, leading: int, jokers: int) -> int:
     """The cards that can be a run's first natural after ``leading`` jokers."""
     found = 0
     rest = held & NATURALS
@@ -91,7 +91,7 @@ def _first_naturals(rules: Record, held: int, leading: int, jokers: int) -> int:
 
 
 @helper
-def after_jokers(rules: Record, counts: Cards, held: int, leading: int) -> int:
+def after_jokers(rules: Rulebook, counts: Cards, held: int, leading: int) -> int:
     """The cards that lead to a set or run when only ``leading`` jokers, if any, are down."""
     jokers = int(counts[JOKER])
     found = 0
@@ -113,7 +113,7 @@ def after_jokers(rules: Record, counts: Cards, held: int, leading: int) -> int:
 
 
 @inline
-def _extend_set(rules: Record, counts: Cards, held: int, rank: int, size: int) -> int:
+def _extend_set(rules: Rulebook, counts: Cards, held: int, rank: int, size: int) -> int:
     """The cards that lead to a set, after ``size`` cards that count as the natural ``rank``."""
     fitting = held & (int(RANK_BITS[rank]) | (JOKER_BIT if rules.wild_in_sets else 0))
     if size >= rules.max_set:
@@ -125,7 +125,7 @@ def _extend_set(rules: Record, counts: Cards, held: int, rank: int, size: int) -
 
 
 @inline
-def read_run(rules: Record, cards: Cards, size: int) -> tuple[int, int, int]:
+def read_run(rules: Rulebook, cards: Cards, size: int) -> tuple[int, int, int]:
     """The suit, next place and natural cards of a run begun; no naturals if it is not one."""
     first = 0
     while first < size and cards[first] == JOKER:
@@ -148,7 +148,7 @@ def read_run(rules: Record, cards: Cards, size: int) -> tuple[int, int, int]:
 
 
 @inline
-def _extend_run(rules: Record, counts: Cards, held: int, cards: Cards, size: int) -> int:
+def _extend_run(rules: Rulebook, counts: Cards, held: int, cards: Cards, size: int) -> int:
     """The cards that lead to a run, after a start that holds a natural card."""
     suit, place, naturals = read_run(rules, cards, size)
     if naturals == 0 or place > rules.highest_place or size == MAX_RUN:
@@ -166,7 +166,7 @@ def _extend_run(rules: Record, counts: Cards, held: int, cards: Cards, size: int
 
 
 @inline
-def next_cards(rules: Record, counts: Cards, held: int, cards: Cards, size: int) -> int:
+def next_cards(rules: Rulebook, counts: Cards, held: int, cards: Cards, size: int) -> int:
     """The cards of the remaining hand that may join a throw of at least one card."""
     rank = set_rank(rules, cards, size)
     if rank == JOKER_RANK:
@@ -178,7 +178,7 @@ def next_cards(rules: Record, counts: Cards, held: int, cards: Cards, size: int)
 
 
 @helper
-def is_combination(rules: Record, cards: Cards, size: int) -> bool:
+def is_combination(rules: Rulebook, cards: Cards, size: int) -> bool:
     """Whether these cards, in this order, are a set or a run."""
     if set_rank(rules, cards, size) != NO_RANK:
         return bool(rules.min_set <= size <= rules.max_set)
@@ -186,7 +186,7 @@ def is_combination(rules: Record, cards: Cards, size: int) -> bool:
 
 
 @inline
-def exposed(rules: Record, cards: Cards, size: int) -> int:
+def exposed(rules: Rulebook, cards: Cards, size: int) -> int:
     """The cards of a finished throw that the next player may take."""
     last = bit(cards[size - 1])
     if size == 1 or rules.pickup == TAKE_LAST:

@@ -1,12 +1,12 @@
 """What a legal action does to a table."""
 
 from yaniv_env.actions import CALL, DRAW, TAKE
-from yaniv_env.cards import CARDS, NO_CARD, parse_card, parse_rank
-from yaniv_env.engine.dealing import draw
+from yaniv_env.cards import CARDS, NO_CARD
+from yaniv_env.engine.dealing import add_sighting, draw, give, next_active, remove, show_hand
 from yaniv_env.engine.native.bits import RANK_OF, has
-from yaniv_env.engine.native.jit import Record, helper, inline
+from yaniv_env.engine.native.jit import helper, inline
+from yaniv_env.engine.rulebook import SEVEN, SPY, Rulebook
 from yaniv_env.engine.scoring import finish_hand
-from yaniv_env.engine.seats import add_sighting, give, next_active, remove, show_hand
 from yaniv_env.engine.state import (
     DREW,
     END_CALL,
@@ -16,15 +16,14 @@ from yaniv_env.engine.state import (
     RECENT,
     TOOK,
     TURN,
+    Outcome,
+    Table,
 )
 from yaniv_env.engine.throws import exposed
 
-_SEVEN = parse_rank("7")
-_SPY = parse_card("Qd")
-
 
 @inline
-def _draw_or_take(rules: Record, table: Record, seat: int, action: int) -> int:
+def _draw_or_take(rules: Rulebook, table: Table, seat: int, action: int) -> int:
     """End the throw as ``action`` says, and send what is left of the offer to the pile."""
     ending = PASSED
     if action <= DRAW:
@@ -41,7 +40,7 @@ def _draw_or_take(rules: Record, table: Record, seat: int, action: int) -> int:
 
 
 @inline
-def _remember(table: Record, seat: int, ending: int) -> None:
+def _remember(table: Table, seat: int, ending: int) -> None:
     thrown, endings = table.thrown[seat], table.endings[seat]
     for card in range(CARDS):
         thrown[card] -= thrown[card] > 0
@@ -53,7 +52,7 @@ def _remember(table: Record, seat: int, ending: int) -> None:
 
 
 @inline
-def _offer_throw(rules: Record, table: Record, seat: int) -> None:
+def _offer_throw(rules: Rulebook, table: Table, seat: int) -> None:
     size = int(table.throw_size)
     for index in range(size):
         table.offer[index] = table.throw[index]
@@ -64,9 +63,9 @@ def _offer_throw(rules: Record, table: Record, seat: int) -> None:
 
 
 @helper
-def _draw_for_sevens(rules: Record, table: Record, thrower: int) -> None:
+def _draw_for_sevens(rules: Rulebook, table: Table, thrower: int) -> None:
     for index in range(table.offer_size):
-        if RANK_OF[table.offer[index]] != _SEVEN:
+        if RANK_OF[table.offer[index]] != SEVEN:
             continue
         seat = next_active(rules, table, thrower, rules.direction)
         while seat != thrower:
@@ -77,9 +76,9 @@ def _draw_for_sevens(rules: Record, table: Record, thrower: int) -> None:
 
 
 @helper
-def _spy(rules: Record, table: Record, thrower: int) -> None:
+def _spy(rules: Rulebook, table: Table, thrower: int) -> None:
     for index in range(table.offer_size):
-        if table.offer[index] == _SPY:
+        if table.offer[index] == SPY:
             for seat in range(rules.players):
                 if seat != thrower and seat != table.caller and has(table.active, seat):
                     show_hand(table, seat, thrower)
@@ -87,7 +86,7 @@ def _spy(rules: Record, table: Record, thrower: int) -> None:
 
 
 @inline
-def _pass_turn(rules: Record, table: Record, seat: int) -> bool:
+def _pass_turn(rules: Rulebook, table: Table, seat: int) -> bool:
     """Move on to the next player. False if there is none, because the hand is over."""
     table.turn += 1
     table.phase = TURN
@@ -105,7 +104,7 @@ def _pass_turn(rules: Record, table: Record, seat: int) -> bool:
 
 
 @inline
-def apply_action(rules: Record, table: Record, action: int, outcome: Record) -> None:
+def apply_action(rules: Rulebook, table: Table, action: int, outcome: Outcome) -> None:
     """Play one legal action for the seat to move."""
     seat = int(table.to_move)
     outcome.seat = seat

@@ -1,24 +1,46 @@
-"""Copying what one seat may know out of a table. Nothing else passes state to a player."""
+"""Copying what one seat may know out of a table. Nothing else passes state to a player.
+
+``lay_out`` is the way back: a table that holds what a view shows, and none of the hidden cards.
+"""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_env.cards import NO_CARD
+from yaniv_env.cards import CARDS, JOKER_RANK, NO_CARD
+from yaniv_env.engine.dealing import add_sighting, give, seat_after
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.native.bits import RANK_OF, has, mix
-from yaniv_env.engine.native.jit import Record, inline, kernel
+from yaniv_env.engine.native.jit import helper, inline, kernel
 from yaniv_env.engine.native.lanes import copy, flag_cards, flag_equal
+from yaniv_env.engine.native.records import BySeat, Rows
 from yaniv_env.engine.native.schedule import fetch_for_view
-from yaniv_env.engine.seats import seat_after
-from yaniv_env.engine.state import DREW, END_CALL, NO_RANK, NOT_PLAYED, OVER, TOOK, Records
+from yaniv_env.engine.rulebook import Rulebook
+from yaniv_env.engine.state import (
+    DREW,
+    END_CALL,
+    EVERYONE,
+    NO_RANK,
+    NOBODY,
+    NOT_PLAYED,
+    OVER,
+    PASSED,
+    RECENT,
+    TOOK,
+    TURN,
+    Records,
+    Table,
+)
+from yaniv_env.engine.throws import Cards, after_jokers, exposed
 from yaniv_env.layout import (
     RULE_FEATURES,
     SEAT_FIELDS,
     TABLE_FIELDS,
     VIEW_SEAT,
     VIEW_TABLE,
+    ViewSeat,
+    ViewTable,
     observed_count,
 )
 from yaniv_env.rules import MAX_PLAYERS, MAX_THROW
@@ -35,7 +57,7 @@ _SEAT_NARROW, _SEAT_WIDE = (observed_count(SEAT_FIELDS, kind) for kind in (np.in
 
 
 @inline
-def _see_middle(table: Record, viewer: int, view: Record) -> None:
+def _see_middle(table: Table, viewer: int, view: ViewTable) -> None:
     """The throw, the offer and the pile."""
     for index in range(MAX_THROW):
         view.throw_order[index] = view.offer_order[index] = NO_CARD
@@ -59,7 +81,7 @@ def _see_middle(table: Record, viewer: int, view: Record) -> None:
 
 
 @inline
-def _see_own(rules: Record, table: Record, viewer: int, view: Record) -> None:
+def _see_own(rules: Rulebook, table: Table, viewer: int, view: ViewTable) -> None:
     """The viewer's cards, and how far the game has come."""
     copy(view.hand, table.hand[viewer])
     copy(view.rank_values, rules.rank_values)
@@ -76,7 +98,7 @@ def _see_own(rules: Record, table: Record, viewer: int, view: Record) -> None:
 
 
 @inline
-def _see_player(rules: Record, table: Record, seat: int, player: Record) -> None:
+def _see_player(rules: Rulebook, table: Table, seat: int, player: ViewSeat) -> None:
     """What is public about one player."""
     copy(player.thrown, table.thrown[seat])
     flag_equal(player.drew, table.endings[seat], DREW)
@@ -97,7 +119,12 @@ def _see_player(rules: Record, table: Record, seat: int, player: Record) -> None
 
 @kernel
 def fill_views(
-    book: Records, tables: Records, rows: Indices, viewers: Indices, views: Records, seats: Records
+    book: Rows[Rulebook],
+    tables: Rows[Table],
+    rows: Indices,
+    viewers: Indices,
+    views: Rows[ViewTable],
+    seats: BySeat[ViewSeat],
 ) -> None:
     """Fill zeroed views from the first ``rows``. ``seats`` go from the viewer in playing order."""
     rules = book[0]
@@ -153,8 +180,8 @@ def flatten(
 
 @kernel
 def observe(
-    book: Records,
-    tables: Records,
+    book: Rows[Rulebook],
+    tables: Rows[Table],
     rows: Indices,
     viewers: Indices,
     scale: NDArray[np.float32],
@@ -168,3 +195,82 @@ def observe(
         seats = np.zeros((stop - start, book[0].players), VIEW_SEAT)
         fill_views(book, tables, rows[start:], viewers[start:], views, seats)
         flatten(views, seats, scale, rule_features, observations[start:stop])
+
+
+@inline
+def _lay_out_middle(rules: Rulebook, view: ViewTable, table: Table) -> None:
+    table.phase = END_CALL if view.end_call else TURN
+    table.to_move, table.turn, table.hand_number = view.seat, view.turn, view.hand_number
+    table.throw_size, table.offer_size = view.throw_size, view.offer_size
+    for index in range(view.throw_size):
+        table.throw[index] = view.throw_order[index]
+    for index in range(view.offer_size):
+        table.offer[index] = view.offer_order[index]
+    table.takeable = exposed(rules, table.offer, int(view.offer_size)) if view.offer_size else 0
+    table.stock_size = view.stock_size
+    copy(table.pile, view.pile)
+    table.wild_rank = NO_RANK
+    for rank in range(JOKER_RANK + 1):
+        if view.rank_values[rank] != rules.value[CARDS - 1 if rank == JOKER_RANK else rank]:
+            table.wild_rank = rank
+
+
+@inline
+def _settle_singles(rules: Rulebook, view: ViewTable, table: Table) -> None:
+    """Whether a single may be thrown depends on the hand as it was before the throw began."""
+    counts, held = view.hand + view.throw, int(view.hand_bits)
+    for index in range(view.throw_size):
+        held |= 1 << int(view.throw_order[index])
+    table.single_allowed = rules.singles_always != 0 or after_jokers(rules, counts, held, 0) == 0
+
+
+@inline
+def _lay_out_player(player: ViewSeat, seat: int, table: Table) -> None:
+    table.active |= int(player.active) << seat
+    table.active_count += player.active
+    table.score[seat] = player.scores
+    table.dealer = seat if player.dealer else table.dealer
+    table.caller = seat if player.caller else table.caller
+    table.offer_by = seat if player.offer_by else table.offer_by
+    table.endings[seat, 0] = PASSED if player.played else 0
+    for age in range(RECENT):
+        if player.drew[age] or player.took[age]:
+            table.endings[seat, age] = DREW if player.drew[age] else TOOK
+    copy(table.thrown[seat], player.thrown)
+    for card in range(CARDS):
+        # A view does not say which cards were spied, so all count as taken in plain sight.
+        for _ in range(player.known[card]):
+            add_sighting(table, seat, card, EVERYONE)
+
+
+@helper
+def lay_out(rules: Rulebook, view: ViewTable, players: Rows[ViewSeat], table: Table) -> None:
+    """Fill a zeroed table from the view of its seat to move."""
+    _lay_out_middle(rules, view, table)
+    _settle_singles(rules, view, table)
+    table.caller = table.offer_by = NOBODY
+    seat = int(view.seat)
+    for offset in range(rules.players):
+        _lay_out_player(players[offset], seat, table)
+        for card in range(CARDS):
+            for _ in range(players[offset].known[card] if offset else view.hand[card]):
+                give(rules, table, seat, card)
+        seat = seat_after(rules, seat, rules.direction)
+
+
+@inline
+def count_unseen(rules: Rulebook, view: ViewTable, players: Rows[ViewSeat], unseen: Cards) -> None:
+    """Count the copies of each card that may be in the stock or a hidden hand."""
+    for card in range(CARDS):
+        seen = int(view.hand[card] + view.throw[card] + view.offer[card] + view.pile[card])
+        unseen[card] = rules.copies[card] - seen
+    for offset in range(1, len(players)):
+        known = players[offset].known
+        for card in range(CARDS):
+            unseen[card] -= known[card]
+
+
+@inline
+def decision_key(view: ViewTable, seed: int) -> int:
+    """A random stream for this decision alone, since the view's key lasts a whole turn."""
+    return mix(int(view.key) ^ seed, 2 * int(view.throw_size) + int(view.end_call))

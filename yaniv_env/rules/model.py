@@ -199,9 +199,7 @@ class Rules(BaseModel):
 
     def seat_at(self, viewer: Any, offset: Any) -> Any:
         """The seat that is ``offset`` places after ``viewer`` in playing order. Arrays work too."""
-        return (
-            viewer + offset if self.direction == "clockwise" else viewer - offset
-        ) % self.players
+        return (viewer + (offset if self.direction == "clockwise" else -offset)) % self.players
 
     def offset_of(self, viewer: Any, seat: Any) -> Any:
         """How many places after ``viewer`` a seat plays: the inverse of ``seat_at``."""
@@ -308,7 +306,10 @@ def _check_keys(file: TomlFile) -> None:
         if key == "name":
             problem = 'a file has no name field: choose the game with preset = "..."'
         elif isinstance(value, dict):
-            problem = f"a rules file has no sections: remove the heading {brief(key)}"
+            problem = (
+                f"a rules file has no sections: remove the heading {brief(key)}, "
+                f"or if it is meant as a rule, {suggest(key, keys)}"
+            )
         else:
             problem = f"there is no rule {brief(key)}: {suggest(key, keys)}"
         raise RulesError(problem, fields=[key])

@@ -4,13 +4,14 @@ import numpy as np
 
 from yaniv_agents.advice.result import Holding, RankedTurn
 from yaniv_agents.network.model import Network
-from yaniv_agents.search.beliefs import believe
-from yaniv_agents.search.candidates import NO_ACTION, complete_turns
-from yaniv_agents.search.policy import preferences
+from yaniv_agents.search.policy import NO_ACTION, believe, complete_turns, preferences
 from yaniv_agents.search.rollouts import roll_out
 from yaniv_agents.search.worlds import draw_worlds
 from yaniv_agents.stats.intervals import Estimate, Tally
+from yaniv_env.actions import TAKE
 from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.rulebook import rulebook
+from yaniv_env.engine.throws import exposed
 from yaniv_env.readable import SeatView, Turn
 from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_env.specs.protocol import Actions, Masks
@@ -92,11 +93,9 @@ class Ranking:
 
     def _effect(self, turn: Turn) -> tuple[object, ...]:
         """The order of a throw matters only for which cards the next player may take."""
-        pickup, cards = self._views.rules.pickup, turn.throw
-        is_set = len({card[0] for card in cards if card != "Jo"}) < 2
-        anywhere = pickup == "any" or (pickup == "run_ends" and is_set)
-        ends = () if anywhere else cards[-1:] if pickup == "last" else cards[:1] + cards[-1:]
-        return tuple(sorted(cards)), frozenset(ends), turn.draw
+        cards = [action for action in turn.actions() if action < TAKE]
+        offered = exposed(rulebook(self._views.rules)[0], cards, len(cards)) if cards else 0
+        return tuple(sorted(cards)), offered, turn.draw
 
     def _try(self, plans: Actions, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
         """Each plan's mean value in each of some pasts, and its share of failed calls in all."""

@@ -2,17 +2,18 @@
 
 import numpy as np
 
-from yaniv_agents.baselines.call_totals import calls
-from yaniv_agents.baselines.heuristic import Heuristic
-from yaniv_agents.baselines.masks import Words, first_legal, unpack
-from yaniv_agents.baselines.plays import OFFERED, PLAYS, is_open, list_plays, value, without_loop
+from yaniv_agents.baselines.heuristic import Heuristic, Words, calls, first_legal, unpack
+from yaniv_agents.baselines.plays import OFFERED, Plays, is_open, list_plays, value, without_loop
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
 from yaniv_env.cards import JOKER, NO_CARD
 from yaniv_env.engine.legal import CALL_BIT, DRAW_BIT, PASS_BIT
 from yaniv_env.engine.native.bits import RANK_BITS, RANK_OF, lowest
-from yaniv_env.engine.native.jit import Record, inline, kernel
-from yaniv_env.engine.state import NO_RANK, Records
+from yaniv_env.engine.native.jit import inline, kernel
+from yaniv_env.engine.native.records import BySeat, Rows
+from yaniv_env.engine.rulebook import Rulebook
+from yaniv_env.engine.state import NO_RANK
 from yaniv_env.engine.throws import set_rank
+from yaniv_env.layout import ViewSeat, ViewTable
 from yaniv_env.specs.protocol import Actions
 from yaniv_env.view import View
 
@@ -24,12 +25,14 @@ _LAST_RESORT = -(2**40)
 class Greedy(Heuristic):
     """Throws the play worth most points, and takes a card that is low or makes a pair."""
 
-    def _choose(self, book: Records, view: View, words: Words, actions: Actions) -> None:
-        _choose(book, view.table_records, view.seat_records, words, actions, np.empty(1, PLAYS))
+    def _choose(self, book: Rows[Rulebook], view: View, words: Words, actions: Actions) -> None:
+        _choose(
+            book, view.table_records, view.seat_records, words, actions, np.empty(1, Plays.dtype)
+        )
 
 
 @inline
-def _merit(rules: Record, view: Record, plays: Record, play: int) -> int:
+def _merit(rules: Rulebook, view: ViewTable, plays: Plays, play: int) -> int:
     """Points first, then fewer jokers, then more cards, then no joker left on offer."""
     size, cards = int(plays.sizes[play]), plays.cards[play]
     points = jokers = 0
@@ -44,7 +47,7 @@ def _merit(rules: Record, view: Record, plays: Record, play: int) -> int:
 
 
 @inline
-def _ending(view: Record, endings: int) -> int:
+def _ending(view: ViewTable, endings: int) -> int:
     if endings & PASS_BIT:
         return PASS
     best, least = NO_CARD, _UNWANTED if endings & DRAW_BIT else 2 * _UNWANTED
@@ -61,7 +64,7 @@ def _ending(view: Record, endings: int) -> int:
 
 
 @inline
-def _play(rules: Record, view: Record, throws: int, endings: int, plays: Record) -> int:
+def _play(rules: Rulebook, view: ViewTable, throws: int, endings: int, plays: Plays) -> int:
     list_plays(rules, view, throws, endings, plays)
     best, most = -1, 2 * _LAST_RESORT
     for play in range(plays.count):
@@ -77,7 +80,12 @@ def _play(rules: Record, view: Record, throws: int, endings: int, plays: Record)
 
 @kernel
 def _choose(
-    book: Records, views: Records, seats: Records, words: Words, actions: Actions, scratch: Records
+    book: Rows[Rulebook],
+    views: Rows[ViewTable],
+    seats: BySeat[ViewSeat],
+    words: Words,
+    actions: Actions,
+    scratch: Rows[Plays],
 ) -> None:
     for row in range(len(views)):
         throws, endings = unpack(words, row)

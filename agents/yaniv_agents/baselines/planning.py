@@ -1,52 +1,48 @@
 """Every throw tried with every draw, for ``lookahead`` and ``counter``."""
 
+from typing import Annotated
+
 import numpy as np
 
-from yaniv_agents.baselines.masks import first_legal
+from yaniv_agents.baselines.heuristic import first_legal
 from yaniv_agents.baselines.plays import (
     MAX_PLAYS,
     OFFERED,
-    PLAYS,
+    Plays,
     is_open,
     list_plays,
     without_loop,
 )
-from yaniv_agents.baselines.prospects import (
-    KEPT,
-    OUTLOOK,
-    RANKS,
-    as_kept,
-    sum_up,
-    with_card,
-    with_draw,
-)
+from yaniv_agents.baselines.prospects import Kept, Outlook, as_kept, sum_up, with_card, with_draw
 from yaniv_env.actions import DRAW, PASS, TAKE
-from yaniv_env.cards import CARDS, parse_rank
+from yaniv_env.cards import CARDS
 from yaniv_env.engine.legal import DRAW_BIT, PASS_BIT
-from yaniv_env.engine.native.bits import RANK_OF, lowest
-from yaniv_env.engine.native.jit import Record, helper, inline
-from yaniv_env.engine.state import NO_RANK, Records, record
+from yaniv_env.engine.native.bits import RANK_OF, RANKS, lowest
+from yaniv_env.engine.native.jit import helper, inline
+from yaniv_env.engine.native.records import Float64s, Record, Rows
+from yaniv_env.engine.rulebook import SEVEN, Rulebook
+from yaniv_env.engine.state import NO_RANK
 from yaniv_env.engine.throws import Cards, exposed, set_rank
+from yaniv_env.layout import ViewSeat, ViewTable
 
 MAX_TRIED = 24
 """Of more plays than this, only those that shed most are tried."""
 
-_SEVEN = parse_rank("7")
 
-DESK = record(
-    [("outlook", OUTLOOK), ("kept", KEPT), ("shed", np.float64, MAX_PLAYS), ("plays", PLAYS)]
-)
-"""Working space for one row at a time."""
+class Workspace(Record):
+    """Working space for one row at a time."""
+
+    outlook: Outlook
+    kept: Kept
+    shed: Annotated[Float64s, MAX_PLAYS]
+    plays: Plays
 
 
-@helper
-def count_unseen(rules: Record, view: Record, outlook: Record) -> None:
-    """Read the card values, and set ``odds`` to the copies not in hand, thrown or on offer."""
+@inline
+def read_values(view: ViewTable, outlook: Outlook) -> None:
+    """Note what each rank is worth in this hand."""
     for rank in range(RANKS):
         outlook.value[rank] = view.rank_values[rank]
-    for card in range(CARDS):
-        outlook.odds[card] = rules.copies[card] - view.hand[card] - view.throw[card]
-        outlook.odds[card] -= view.offer[card]
 
 
 @helper
@@ -61,14 +57,14 @@ def normalise(weights: Cards) -> None:
 
 
 @inline
-def _move_safest(outlook: Record, cards: Cards, start: int, stop: int, target: int) -> None:
+def _move_safest(outlook: Outlook, cards: Cards, start: int, stop: int, target: int) -> None:
     for index in range(start, stop):
         if outlook.danger[cards[index]] < outlook.danger[cards[target]]:
             cards[index], cards[target] = cards[target], cards[index]
 
 
 @inline
-def _exposure(rules: Record, view: Record, outlook: Record, cards: Cards, size: int) -> float:
+def _exposure(rules: Rulebook, view: ViewTable, outlook: Outlook, cards: Cards, size: int) -> float:
     """What a play does to the others. A set is first put in the order that offers least."""
     if size > 1 and set_rank(rules, cards, size) != NO_RANK:
         _move_safest(outlook, cards, int(view.throw_size), size, size - 1)
@@ -79,12 +75,12 @@ def _exposure(rules: Record, view: Record, outlook: Record, cards: Cards, size: 
         danger = max(danger, outlook.danger[lowest(offered)])
         offered &= offered - 1
     for index in range(size if rules.sevens else 0):
-        danger -= outlook.seven if RANK_OF[cards[index]] == _SEVEN else 0.0
+        danger -= outlook.seven if RANK_OF[cards[index]] == SEVEN else 0.0
     return danger
 
 
 @inline
-def _endings_after(rules: Record, view: Record, cards: Cards, size: int) -> int:
+def _endings_after(rules: Rulebook, view: ViewTable, cards: Cards, size: int) -> int:
     """How a throw still to be made will be allowed to end."""
     stocked = view.stock_size > 0
     for card in range(0 if stocked else CARDS):
@@ -96,7 +92,7 @@ def _endings_after(rules: Record, view: Record, cards: Cards, size: int) -> int:
 
 
 @helper
-def _best_ending(rules: Record, outlook: Record, kept: Record, endings: int) -> tuple[float, int]:
+def _best_ending(rules: Rulebook, outlook: Outlook, kept: Kept, endings: int) -> tuple[float, int]:
     least, action = np.inf, PASS
     if endings & PASS_BIT:
         least = as_kept(rules, outlook, kept)
@@ -115,50 +111,52 @@ def _best_ending(rules: Record, outlook: Record, kept: Record, endings: int) -> 
 
 
 @inline
-def _least_tried(desk: Record) -> float:
+def _least_tried(space: Workspace) -> float:
     """Fill in what each play sheds, and return the least that is worth trying."""
-    plays = desk.plays
+    plays = space.plays
     most = 0.0
     for play in range(plays.count):
-        desk.shed[play] = 0.0
+        space.shed[play] = 0.0
         for index in range(plays.sizes[play]):
-            desk.shed[play] += desk.outlook.cost[RANK_OF[plays.cards[play, index]]]
-        most = max(most, desk.shed[play])
+            space.shed[play] += space.outlook.cost[RANK_OF[plays.cards[play, index]]]
+        most = max(most, space.shed[play])
     least, tried = 0.0, int(plays.count)
     while tried > MAX_TRIED and most - least > 1:
         least += (most - least) / 8
         tried = 0
         for play in range(plays.count):
-            tried += int(desk.shed[play] >= least)
+            tried += int(space.shed[play] >= least)
     return least
 
 
 @helper
-def plan(rules: Record, view: Record, own: Record, throws: int, endings: int, desk: Record) -> int:
-    """The next action of the best turn, by ``desk.outlook``."""
-    plays, kept, begun = desk.plays, desk.kept, int(view.throw_size)
+def plan(
+    rules: Rulebook, view: ViewTable, own: ViewSeat, throws: int, endings: int, space: Workspace
+) -> int:
+    """The next action of the best turn, by ``space.outlook``."""
+    plays, kept, begun = space.plays, space.kept, int(view.throw_size)
     list_plays(rules, view, throws, endings, plays)
-    enough = _least_tried(desk)
+    enough = _least_tried(space)
     least, action = np.inf, first_legal(throws, endings)
     for play in range(plays.count):
         size, cards = int(plays.sizes[play]), plays.cards[play]
-        score = _exposure(rules, view, desk.outlook, cards, size)
-        if desk.shed[play] < enough or not is_open(view, throws, plays, play):
+        score = _exposure(rules, view, space.outlook, cards, size)
+        if space.shed[play] < enough or not is_open(view, throws, plays, play):
             continue
         for card in range(CARDS):
             kept.counts[card] = view.hand[card]
         for index in range(begun, size):
             kept.counts[cards[index]] -= 1
-        sum_up(rules, desk.outlook, kept)
+        sum_up(rules, space.outlook, kept)
         ways = endings if size == begun else _endings_after(rules, view, cards, size)
-        prospect, ending = _best_ending(rules, desk.outlook, kept, without_loop(own, ways))
+        prospect, ending = _best_ending(rules, space.outlook, kept, without_loop(own, ways))
         if score + prospect < least:
             least, action = score + prospect, ending if size == begun else int(cards[begun])
     return action
 
 
 @inline
-def in_last_round(seats: Records) -> bool:
+def in_last_round(seats: Rows[ViewSeat]) -> bool:
     """Whether someone has called, so that this turn is the last."""
     called = False
     for seat in range(len(seats)):

@@ -4,21 +4,17 @@ A baseline keeps no plan between actions: it lists the plays again and makes the
 move. Orders of one set are listed once, and a joker joins a run only where the card is missing.
 """
 
-import numpy as np
+from typing import Annotated
 
 from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
 from yaniv_env.engine.legal import CALL_BIT, DRAW_BIT
 from yaniv_env.engine.native.bits import RANK_BITS, RANK_OF, count_bits, has, lowest
-from yaniv_env.engine.native.jit import Record, helper, inline
-from yaniv_env.engine.state import NO_RANK, RECENT, record
-from yaniv_env.engine.throws import (
-    MAX_RUN,
-    MIN_NATURALS,
-    MIN_RUN,
-    card_at,
-    set_rank,
-    suit_places,
-)
+from yaniv_env.engine.native.jit import helper, inline
+from yaniv_env.engine.native.records import Int8s, Record
+from yaniv_env.engine.rulebook import Rulebook
+from yaniv_env.engine.state import NO_RANK, RECENT
+from yaniv_env.engine.throws import MAX_RUN, MIN_NATURALS, MIN_RUN, card_at, set_rank, suit_places
+from yaniv_env.layout import ViewSeat, ViewTable
 from yaniv_env.rules import MAX_THROW
 
 # At most 53 singles, 14 ranks of sets by size or by jokers, and 78 runs in each suit.
@@ -26,24 +22,24 @@ MAX_PLAYS = 53 + 14 * MAX_THROW + 4 * 78
 OFFERED = (1 << CARDS) - 1
 """The endings that take a card from the offer."""
 
-PLAYS = record(
-    [
-        ("count", np.int64),
-        ("draft", np.int8, MAX_THROW),
-        ("sizes", np.int8, MAX_PLAYS),
-        ("cards", np.int8, (MAX_PLAYS, MAX_THROW)),
-    ]
-)
+
+class Plays(Record):
+    """A list of throws, and the one being drafted."""
+
+    count: int
+    draft: Annotated[Int8s, MAX_THROW]
+    sizes: Annotated[Int8s, MAX_PLAYS]
+    cards: Annotated[Int8s, MAX_PLAYS, MAX_THROW]
 
 
 @inline
-def value(view: Record, card: int) -> int:
+def value(view: ViewTable, card: int) -> int:
     """What a card is worth in this hand."""
     return int(view.rank_values[RANK_OF[card]])
 
 
 @inline
-def _keep(plays: Record, size: int) -> None:
+def _keep(plays: Plays, size: int) -> None:
     """Add the draft's first ``size`` cards to the list."""
     for index in range(size):
         plays.cards[plays.count, index] = plays.draft[index]
@@ -52,7 +48,7 @@ def _keep(plays: Record, size: int) -> None:
 
 
 @helper
-def _add_sets(rules: Record, view: Record, rank: int, wild: int, plays: Record) -> None:
+def _add_sets(rules: Rulebook, view: ViewTable, rank: int, wild: int, plays: Plays) -> None:
     """Sets of ``rank`` with ``wild`` more jokers, which go inside if they can."""
     size = start = int(view.throw_size)
     rest = int(view.hand_bits) & int(RANK_BITS[rank])
@@ -77,7 +73,7 @@ def _add_sets(rules: Record, view: Record, rank: int, wild: int, plays: Record) 
 
 
 @helper
-def _add_runs(rules: Record, view: Record, suit: int, first: int, plays: Record) -> None:
+def _add_runs(rules: Rulebook, view: ViewTable, suit: int, first: int, plays: Plays) -> None:
     """Runs of ``suit`` whose lowest card stands at the place ``first``."""
     places = suit_places(int(view.hand_bits), suit)
     jokers = int(view.hand[JOKER]) if rules.wild_in_runs else 0
@@ -103,7 +99,7 @@ def _add_runs(rules: Record, view: Record, suit: int, first: int, plays: Record)
 
 
 @inline
-def _list_sets(rules: Record, view: Record, plays: Record) -> None:
+def _list_sets(rules: Rulebook, view: ViewTable, plays: Plays) -> None:
     size = int(view.throw_size)
     begun = set_rank(rules, view.throw_order, size) if size else JOKER_RANK
     if begun == NO_RANK:
@@ -123,7 +119,7 @@ def _list_sets(rules: Record, view: Record, plays: Record) -> None:
 
 
 @inline
-def _list_runs(rules: Record, view: Record, plays: Record) -> None:
+def _list_runs(rules: Rulebook, view: ViewTable, plays: Plays) -> None:
     size = int(view.throw_size)
     jokers = int(view.hand[JOKER]) if rules.wild_in_runs else 0
     for suit in range(4):
@@ -142,7 +138,7 @@ def _list_runs(rules: Record, view: Record, plays: Record) -> None:
 
 
 @helper
-def list_plays(rules: Record, view: Record, throws: int, endings: int, plays: Record) -> None:
+def list_plays(rules: Rulebook, view: ViewTable, throws: int, endings: int, plays: Plays) -> None:
     """Fill ``plays`` with legal throws. The throw so far is one, if it may end now."""
     size = int(view.throw_size)
     plays.count = 0
@@ -163,14 +159,14 @@ def list_plays(rules: Record, view: Record, throws: int, endings: int, plays: Re
 
 
 @inline
-def is_open(view: Record, throws: int, plays: Record, play: int) -> bool:
+def is_open(view: ViewTable, throws: int, plays: Plays, play: int) -> bool:
     """Whether the mask lets this play go on."""
     size = int(view.throw_size)
     return bool(plays.sizes[play] == size or has(throws, plays.cards[play, size]))
 
 
 @inline
-def without_loop(own: Record, endings: int) -> int:
+def without_loop(own: ViewSeat, endings: int) -> int:
     """The endings left once a player who has only taken lately is made to draw.
 
     Without this, two players can hand the same low cards back and forth until the hand stalls.

@@ -4,52 +4,51 @@ A hand is judged by its *burden*, the cost of its cards, after its best next thr
 tried with every draw, so the kept cards are summed up once and each draw is a small correction.
 """
 
-import numpy as np
+from typing import Annotated
 
 from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
-from yaniv_env.engine.native.bits import RANK_OF, bit, count_bits, has, lowest
-from yaniv_env.engine.native.jit import Record, helper, inline
-from yaniv_env.engine.state import NO_RANK, record
+from yaniv_env.engine.native.bits import RANK_OF, RANKS, bit, count_bits, has, lowest
+from yaniv_env.engine.native.jit import helper, inline
+from yaniv_env.engine.native.records import Float64s, Int8s, Int64s, Record
+from yaniv_env.engine.rulebook import Rulebook
+from yaniv_env.engine.state import NO_RANK
 from yaniv_env.engine.throws import MAX_RUN, MIN_NATURALS, MIN_RUN, suit_places
 
-RANKS = JOKER_RANK + 1
 _NONE = -1.0
 
-OUTLOOK = record(
-    [
-        ("value", np.int64, RANKS),
-        ("cost", np.float64, RANKS),  # what a card of each rank adds to the burden
-        ("odds", np.float64, CARDS),  # of each card being the stock's top
-        ("danger", np.float64, CARDS),  # of leaving each card on offer
-        ("future", np.float64),  # the weight of the burden left after the next throw
-        ("second", np.float64),  # the share of the throw after that which counts as gone
-        ("present", np.float64),  # the weight of the total itself
-        ("goal", np.int64),  # the total that may call
-        ("ready", np.float64),  # the reward for reaching it
-        ("under", np.float64),  # and for each point under it
-        ("seven", np.float64),  # the reward for making the others draw
-    ]
-)
-"""What an agent believes and wants on this turn."""
 
-KEPT = record(
-    [
-        ("bits", np.int64),
-        ("counts", np.int8, CARDS),
-        ("by_rank", np.int64, RANKS),
-        ("total", np.int64),
-        ("burden", np.float64),
-        ("top_cost", np.float64, 3),  # the three ranks that shed most, as a single or a set
-        ("top_rank", np.int64, 3),
-        ("best_set", np.float64),
-        ("best_run", np.float64),
-    ]
-)
-"""The cards left after a throw."""
+class Outlook(Record):
+    """What an agent believes and wants on this turn."""
+
+    value: Annotated[Int64s, RANKS]
+    cost: Annotated[Float64s, RANKS]  # what a card of each rank adds to the burden
+    odds: Annotated[Float64s, CARDS]  # of each card being the stock's top
+    danger: Annotated[Float64s, CARDS]  # of leaving each card on offer
+    future: float  # the weight of the burden left after the next throw
+    second: float  # the share of the throw after that which counts as gone
+    present: float  # the weight of the total itself
+    goal: int  # the total that may call
+    ready: float  # the reward for reaching it
+    under: float  # and for each point under it
+    seven: float  # the reward for making the others draw
+
+
+class Kept(Record):
+    """The cards left after a throw."""
+
+    bits: int
+    counts: Annotated[Int8s, CARDS]
+    by_rank: Annotated[Int64s, RANKS]
+    total: int
+    burden: float
+    top_cost: Annotated[Float64s, 3]  # the three ranks that shed most, as a single or a set
+    top_rank: Annotated[Int64s, 3]
+    best_set: float
+    best_run: float
 
 
 @inline
-def _set_cost(rules: Record, outlook: Record, kept: Record, rank: int, count: int) -> float:
+def _set_cost(rules: Rulebook, outlook: Outlook, kept: Kept, rank: int, count: int) -> float:
     """What ``count`` cards of a rank shed as a set, or less than 0 if they make none."""
     wild = int(kept.counts[JOKER]) if rules.wild_in_sets and rank != JOKER_RANK else 0
     if count + wild < rules.min_set:
@@ -58,7 +57,7 @@ def _set_cost(rules: Record, outlook: Record, kept: Record, rank: int, count: in
 
 
 @helper
-def _run_cost(rules: Record, outlook: Record, places: int, jokers: int) -> float:
+def _run_cost(rules: Rulebook, outlook: Outlook, places: int, jokers: int) -> float:
     """The most that a run sheds from one suit's ``places``, or less than 0 if there is none."""
     best = _NONE
     places &= -1 << rules.lowest_place
@@ -82,7 +81,7 @@ def _run_cost(rules: Record, outlook: Record, places: int, jokers: int) -> float
 
 
 @inline
-def _best_run(rules: Record, outlook: Record, bits: int, suit: int, jokers: int) -> float:
+def _best_run(rules: Rulebook, outlook: Outlook, bits: int, suit: int, jokers: int) -> float:
     places = suit_places(bits, suit)
     jokers = jokers if rules.wild_in_runs else 0
     if jokers == 0:
@@ -93,7 +92,7 @@ def _best_run(rules: Record, outlook: Record, bits: int, suit: int, jokers: int)
 
 
 @inline
-def _rank_among_top(kept: Record, rank: int, cost: float) -> None:
+def _rank_among_top(kept: Kept, rank: int, cost: float) -> None:
     for place in range(3):
         if cost > kept.top_cost[place]:
             cost, kept.top_cost[place] = kept.top_cost[place], cost
@@ -101,7 +100,7 @@ def _rank_among_top(kept: Record, rank: int, cost: float) -> None:
 
 
 @helper
-def sum_up(rules: Record, outlook: Record, kept: Record) -> None:
+def sum_up(rules: Rulebook, outlook: Outlook, kept: Kept) -> None:
     """Fill in ``kept`` from its ``counts``."""
     kept.bits = kept.total = 0
     kept.burden, kept.best_set, kept.best_run = 0.0, _NONE, _NONE
@@ -127,7 +126,7 @@ def sum_up(rules: Record, outlook: Record, kept: Record) -> None:
 
 
 @inline
-def _judge(rules: Record, outlook: Record, kept: Record, rank: int, run: float) -> float:
+def _judge(rules: Rulebook, outlook: Outlook, kept: Kept, rank: int, run: float) -> float:
     """The kept cards with one more of ``rank``, or with none, when their best run sheds ``run``."""
     total, burden, combination = kept.total, kept.burden, max(kept.best_set, run)
     first, second = kept.top_cost[0], kept.top_cost[1]
@@ -152,13 +151,13 @@ def _judge(rules: Record, outlook: Record, kept: Record, rank: int, run: float) 
 
 
 @inline
-def as_kept(rules: Record, outlook: Record, kept: Record) -> float:
+def as_kept(rules: Rulebook, outlook: Outlook, kept: Kept) -> float:
     """The score without a draw."""
     return _judge(rules, outlook, kept, NO_RANK, kept.best_run)
 
 
 @inline
-def with_card(rules: Record, outlook: Record, kept: Record, card: int) -> float:
+def with_card(rules: Rulebook, outlook: Outlook, kept: Kept, card: int) -> float:
     """The score once ``card`` has joined the hand."""
     run, jokers = kept.best_run, int(kept.counts[JOKER])
     if card == JOKER:
@@ -170,7 +169,7 @@ def with_card(rules: Record, outlook: Record, kept: Record, card: int) -> float:
 
 
 @helper
-def with_draw(rules: Record, outlook: Record, kept: Record) -> float:
+def with_draw(rules: Rulebook, outlook: Outlook, kept: Kept) -> float:
     """The score to expect after drawing from the stock."""
     jokers = int(kept.counts[JOKER])
     score = outlook.odds[JOKER] * with_card(rules, outlook, kept, JOKER)

@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from yaniv_agents.baselines.masks import Words, pack, unpack
+from yaniv_agents.baselines.heuristic import Words, pack, unpack
 from yaniv_env.actions import PASS, TAKE
 from yaniv_env.engine.native.bits import below, count_bits, mix, nth_bit
 from yaniv_env.engine.native.jit import kernel
-from yaniv_env.engine.state import Records
+from yaniv_env.engine.native.records import Rows
+from yaniv_env.layout import ViewTable
 from yaniv_env.rules import RulesLike
 from yaniv_env.seeds import derive_seed
 from yaniv_env.specs.protocol import Actions, Masks
@@ -27,7 +28,7 @@ class RandomAgent:
 
 
 @kernel
-def _choose(key: int, views: Records, words: Words, actions: Actions) -> None:
+def _choose(key: int, views: Rows[ViewTable], words: Words, actions: Actions) -> None:
     for row in range(len(views)):
         view = views[row]
         random = mix(key ^ int(view.key), view.end_call)

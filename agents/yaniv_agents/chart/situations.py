@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_env.engine.native.bits import RANK_OF
+from yaniv_env.engine.native.records import Int8, Int16, Record
 from yaniv_env.engine.state import Records
 from yaniv_env.rules import MAX_PACK, Rules
 from yaniv_env.view import View
@@ -17,15 +18,18 @@ KNOWN = ("nothing", "low", "high")
 FEWEST = ("1", "2", "3", "4+")
 OFF_THE_CHART = -1
 
-SITUATION = np.dtype(
-    [
-        ("total", np.int16),
-        ("round", np.int16),
-        ("fewest", np.int16),
-        ("known", np.int8),
-        ("moment", np.int8),
-    ]
-)
+
+class Situation(Record):
+    """A chance to call. ``known`` and ``moment`` count through ``KNOWN`` and ``MOMENTS``."""
+
+    total: Int16
+    round: Int16
+    fewest: Int16
+    known: Int8
+    moment: Int8
+
+
+SITUATION = Situation.dtype
 
 
 def situations(view: View) -> Records:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode
-from yaniv_env.engine.state import OUTCOME, Records
+from yaniv_env.engine.state import Outcome, Records
 from yaniv_env.errors import IllegalActionError
 from yaniv_env.rules import Rules
 from yaniv_env.specs.blame import act, illegal_move
@@ -148,7 +148,7 @@ def _run(
 def _outcomes(endings: Sequence[tuple[Indices, Records]], tables: int, players: int) -> Outcomes:
     table, data = (np.concatenate(column) for column in zip(*endings, strict=True))
     order = np.argsort(table, kind="stable")
-    table, hands = table[order], StepResult(data.view(OUTCOME).take(order), players)
+    table, hands = table[order], StepResult(data.view(Outcome.dtype).take(order), players)
     places = np.zeros((tables, players), np.int8)
     places[table[hands.done]] = hands.places[hands.done]
     return Outcomes(table, places=places, **{name: getattr(hands, name).copy() for name in _LOGGED})

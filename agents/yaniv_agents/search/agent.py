@@ -1,13 +1,14 @@
 """The network's move, unless rollouts show that another is better."""
 
+from typing import NamedTuple
+
 import numpy as np
+from numpy.typing import NDArray
 
 from yaniv_agents.network.agent import choose_unforced
 from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.model import Network
-from yaniv_agents.search.beliefs import believe
-from yaniv_agents.search.candidates import Candidates, complete_turns, distinct
-from yaniv_agents.search.policy import preferences
+from yaniv_agents.search.policy import believe, complete_turns, preferences
 from yaniv_agents.search.rollouts import Floats, roll_out
 from yaniv_agents.search.worlds import Beliefs, draw_worlds
 from yaniv_env.seeds import derive_seed
@@ -26,6 +27,28 @@ _HOPELESS, _PROVEN = -1.0, 2.0
 """A candidate's trial ends once it is this many standard errors from the least gain."""
 _LEAST_SPREAD = 3.0
 """Counts as one more world, since a few can all agree by chance."""
+
+
+class Candidates(NamedTuple):
+    """Ways to finish a turn, row by row, each row's own favourite first."""
+
+    rows: Indices
+    plans: Actions
+    """The actions of each, padded with ``NO_ACTION``."""
+    gaps: NDArray[np.float32]
+    """How far the logit of its first action is below the favourite's."""
+
+    def take(self, chosen: Indices) -> "Candidates":
+        """Some of them."""
+        return Candidates(self.rows[chosen], self.plans[chosen], self.gaps[chosen])
+
+
+def distinct(candidates: Candidates, most: int) -> Candidates:
+    """The first ``most`` of each row that differ by more than the order of the cards thrown."""
+    keys = np.column_stack([candidates.rows, np.sort(candidates.plans, axis=1)])
+    kept = np.sort(np.unique(keys, axis=0, return_index=True)[1])
+    rows = candidates.rows[kept]
+    return candidates.take(kept[np.arange(len(rows)) - np.searchsorted(rows, rows) < most])
 
 
 class SearchAgent:

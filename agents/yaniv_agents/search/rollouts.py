@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.features.table import POINTS
 from yaniv_agents.network.model import Network
-from yaniv_agents.search.candidates import NO_ACTION
-from yaniv_agents.search.policy import likeliest, worth
+from yaniv_agents.search.policy import NO_ACTION, likeliest, worth
 from yaniv_agents.standing import hand_rewards
 from yaniv_env.actions import DRAW, TAKE
 from yaniv_env.engine.batch import Engine

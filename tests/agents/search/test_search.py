@@ -9,9 +9,8 @@ from yaniv_agents import make_agent
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.shape import Shape
 from yaniv_agents.saved import champion
-from yaniv_agents.search.agent import SearchAgent
-from yaniv_agents.search.beliefs import believe
-from yaniv_agents.search.candidates import Candidates, distinct
+from yaniv_agents.search.agent import Candidates, SearchAgent, distinct
+from yaniv_agents.search.policy import believe
 from yaniv_agents.search.rollouts import roll_out
 from yaniv_agents.search.worlds import draw_worlds
 from yaniv_env import Engine, Rules

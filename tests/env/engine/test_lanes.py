@@ -1,15 +1,24 @@
 """The vector code that kernels use gives what the plain Python beside it gives."""
 
+from typing import Annotated
+
 import numba
 import numpy as np
 import pytest
 
 from yaniv_env.engine.native.bits import nth_bit
 from yaniv_env.engine.native.lanes import clear, copy, flag_cards, flag_equal, matching, prefetch
+from yaniv_env.engine.native.records import Int8s, Record
 from yaniv_env.engine.native.schedule import by_kind
-from yaniv_env.engine.state import record
 
-ROWS = record([("short", np.int8, 8), ("equal", np.int8, 8), ("long", np.int8, 200)])
+
+class Lanes(Record):
+    short: Annotated[Int8s, 8]
+    equal: Annotated[Int8s, 8]
+    long: Annotated[Int8s, 200]
+
+
+ROWS = Lanes.dtype
 
 
 def exercise(rows, bits):

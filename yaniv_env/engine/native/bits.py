@@ -17,10 +17,11 @@ from yaniv_env.engine.native.jit import inline
 _GOLDEN, _FIRST, _SECOND = 0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB
 _WORD = 2**64 - 1
 
+RANKS = 14
 RANK_OF = np.array([card % 13 for card in range(52)] + [13], np.int64)
 """Each card's rank; jokers have the fourteenth."""
 RANK_BITS = np.array(
-    [sum(1 << card for card in range(CARDS) if RANK_OF[card] == rank) for rank in range(14)],
+    [sum(1 << card for card in range(CARDS) if RANK_OF[card] == rank) for rank in range(RANKS)],
     np.int64,
 )
 """The cards of each rank."""

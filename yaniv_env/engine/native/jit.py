@@ -17,9 +17,6 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-Record = Any
-"""One element of a structured array. Its fields are attributes, compiled or not."""
-
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _ENGINE = Path(__file__).parents[1]
 _CONSTANTS = [

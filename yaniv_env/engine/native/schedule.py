@@ -5,9 +5,11 @@ from numpy.typing import NDArray
 
 from yaniv_env.actions import DRAW, TAKE
 from yaniv_env.cards import JOKER
-from yaniv_env.engine.native.jit import Record, helper, inline
+from yaniv_env.engine.native.jit import helper, inline
 from yaniv_env.engine.native.lanes import prefetch
-from yaniv_env.engine.state import Records
+from yaniv_env.engine.native.records import Rows
+from yaniv_env.engine.rulebook import Rulebook
+from yaniv_env.engine.state import Table
 from yaniv_env.rules import MAX_PLAYERS
 
 Numbers = NDArray[np.int64]
@@ -42,7 +44,7 @@ def by_kind(actions: Numbers) -> Numbers:
 
 @inline
 def fetch_for_step(
-    tables: Records, rows: Numbers, actions: Numbers, order: Numbers, position: int
+    tables: Rows[Table], rows: Numbers, actions: Numbers, order: Numbers, position: int
 ) -> None:
     """Start loading tables that come later in ``order``: first whose turn it is, then the rest."""
     if position + 2 * _AHEAD >= len(order):
@@ -62,7 +64,7 @@ def fetch_for_step(
 
 
 @inline
-def fetch_for_view(rules: Record, tables: Records, rows: Numbers, index: int) -> None:
+def fetch_for_view(rules: Rulebook, tables: Rows[Table], rows: Numbers, index: int) -> None:
     """The same, for what a view shows of the tables that come later in ``rows``."""
     if index + 2 * _AHEAD >= len(rows):
         return
@@ -77,7 +79,7 @@ def fetch_for_view(rules: Record, tables: Records, rows: Numbers, index: int) ->
 
 
 @inline
-def _fetch_mover(table: Record) -> None:
+def _fetch_mover(table: Table) -> None:
     prefetch(table.cards, 0)
     prefetch(table.held, table.to_move)
     prefetch(table.hand[table.to_move], 0)
@@ -85,20 +87,20 @@ def _fetch_mover(table: Record) -> None:
 
 
 @inline
-def _fetch_sightings(table: Record) -> None:
+def _fetch_sightings(table: Table) -> None:
     prefetch(table.seen_card, 0)
     prefetch(table.seen_holder, 0)
     prefetch(table.seen_by, 0)
 
 
 @inline
-def _fetch_middle(table: Record) -> None:
+def _fetch_middle(table: Table) -> None:
     prefetch(table.offer, 0)
     prefetch(table.pile, 0)
 
 
 @inline
-def _fetch_history(table: Record, seat: int) -> None:
+def _fetch_history(table: Table, seat: int) -> None:
     prefetch(table.endings[seat], 0)
     prefetch(table.thrown[seat], 0)
     prefetch(table.thrown[seat], JOKER)

@@ -1,9 +1,8 @@
 """The features of one legal action: its card, and the hand that it leads to."""
 
-from yaniv_agents.network.features.fields import VALUES
+from yaniv_agents.network.features.fields import VALUES, ChoiceFeatures, Scratch
 from yaniv_agents.network.features.plays import (
     Play,
-    copy_counts,
     dearest_play,
     discard,
     measure,
@@ -14,18 +13,20 @@ from yaniv_agents.network.features.plays import (
 )
 from yaniv_agents.network.features.table import POINTS, at_most, call_limit, of_rank
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
-from yaniv_env.cards import JOKER, JOKER_RANK, parse_card, parse_rank
+from yaniv_env.cards import JOKER, JOKER_RANK
 from yaniv_env.engine.native.bits import RANK_BITS, RANK_OF, bit, count_bits, lowest
-from yaniv_env.engine.native.jit import Record, inline
-from yaniv_env.engine.state import Records
+from yaniv_env.engine.native.jit import inline
+from yaniv_env.engine.native.lanes import copy
+from yaniv_env.engine.native.records import Rows
+from yaniv_env.engine.rulebook import SEVEN, SPY, Rulebook
 from yaniv_env.engine.throws import Cards
-
-_SEVEN = parse_rank("7")
-_SPY = parse_card("Qd")
+from yaniv_env.layout import ViewSeat, ViewTable
 
 
 @inline
-def fill_card(rules: Record, view: Record, scratch: Record, action: int, out: Record) -> None:
+def fill_card(
+    rules: Rulebook, view: ViewTable, scratch: Scratch, action: int, out: ChoiceFeatures
+) -> None:
     """How the card thrown or taken relates to the hand, the offer and the unseen cards."""
     card = action % TAKE
     rank = int(RANK_OF[card])
@@ -33,8 +34,8 @@ def fill_card(rules: Record, view: Record, scratch: Record, action: int, out: Re
     out.value = value / 5
     at_most(out.value_at_most, VALUES, value)
     out.joker = card == JOKER
-    out.seven = rules.sevens != 0 and rank == _SEVEN
-    out.spy = rules.spy != 0 and card == _SPY
+    out.seven = rules.sevens != 0 and rank == SEVEN
+    out.spy = rules.spy != 0 and card == SPY
     out.same_rank = of_rank(view.hand, rank) - int(action < TAKE)
     out.adjacent = neighbours(rules, held, card, 1)
     out.one_apart = neighbours(rules, held, card, 2)
@@ -48,7 +49,12 @@ def fill_card(rules: Record, view: Record, scratch: Record, action: int, out: Re
 
 @inline
 def fill_knowledge(
-    rules: Record, seats: Records, following: int, known_bits: int, card: int, out: Record
+    rules: Rulebook,
+    seats: Rows[ViewSeat],
+    following: int,
+    known_bits: int,
+    card: int,
+    out: ChoiceFeatures,
 ) -> None:
     """How the card relates to what the others are known to hold; ``following`` plays next."""
     rank = int(RANK_OF[card])
@@ -61,7 +67,7 @@ def fill_knowledge(
 
 
 @inline
-def _rest_of_throw(rules: Record, view: Record, card: int) -> Play:
+def _rest_of_throw(rules: Rulebook, view: ViewTable, card: int) -> Play:
     """What follows if ``card`` is thrown and the throw is then made as large as it can be."""
     held = int(view.hand_bits)
     if view.throw_size == 0 or (card != JOKER and view.throw_size == view.throw[JOKER]):
@@ -74,7 +80,7 @@ def _rest_of_throw(rules: Record, view: Record, card: int) -> Play:
 
 
 @inline
-def _fill_play(counts: Cards, values: Cards, play: Play, out: Record) -> tuple[int, int]:
+def _fill_play(counts: Cards, values: Cards, play: Play, out: ChoiceFeatures) -> tuple[int, int]:
     points, size = measure(counts, values, play)
     out.play_points = points * POINTS
     out.play_size = size / 2
@@ -84,7 +90,7 @@ def _fill_play(counts: Cards, values: Cards, play: Play, out: Record) -> tuple[i
 
 
 @inline
-def _best_take(rules: Record, view: Record, counts: Cards, held: int) -> int:
+def _best_take(rules: Rulebook, view: ViewTable, counts: Cards, held: int) -> int:
     """The least that taking a card on offer and then throwing can add to the total."""
     best = 0 if view.takeable_bits == 0 else 50
     rest = int(view.takeable_bits)
@@ -100,7 +106,7 @@ def _best_take(rules: Record, view: Record, counts: Cards, held: int) -> int:
 
 
 @inline
-def _draw_matches(view: Record, scratch: Record, held: int) -> float:
+def _draw_matches(view: ViewTable, scratch: Scratch, held: int) -> float:
     paired = 0
     for rank in range(JOKER_RANK):
         is_held = held & RANK_BITS[rank] != 0
@@ -110,12 +116,12 @@ def _draw_matches(view: Record, scratch: Record, held: int) -> float:
 
 @inline
 def fill_outlook(
-    rules: Record, view: Record, cards: int, scratch: Record, action: int, out: Record
+    rules: Rulebook, view: ViewTable, cards: int, scratch: Scratch, action: int, out: ChoiceFeatures
 ) -> int:
     """The kind of action and the hand after it, whose total is returned."""
     values, held, total = view.rank_values, int(view.hand_bits), int(view.total)
     counts = scratch.hand
-    copy_counts(view.hand, counts)
+    copy(counts, view.hand)
     if action < TAKE:
         out.starts_throw = view.throw_size == 0
         out.extends_throw = view.throw_size > 0

@@ -6,14 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_agents.network.features.choices import fill_card, fill_knowledge, fill_outlook
-from yaniv_agents.network.features.fields import CHOICE, RANKS, SCRATCH, SEAT, TABLE
+from yaniv_agents.network.features.fields import (
+    CHOICE,
+    RANKS,
+    SEAT,
+    TABLE,
+    ChoiceFeatures,
+    Scratch,
+    SeatFeatures,
+    TableFeatures,
+)
 from yaniv_agents.network.features.match import score_choice, score_seat, score_table
-from yaniv_agents.network.features.table import as_bits, count_unseen, fill_seat, fill_table
+from yaniv_agents.network.features.table import as_bits, fill_seat, fill_table, note_unseen
 from yaniv_env.actions import ACTIONS, DRAW, TAKE
-from yaniv_env.engine.native.jit import Record, inline, kernel
-from yaniv_env.engine.rulebook import rulebook
+from yaniv_env.engine.native.jit import inline, kernel
+from yaniv_env.engine.native.records import BySeat, Rows
+from yaniv_env.engine.rulebook import Rulebook, rulebook
 from yaniv_env.engine.state import Records
-from yaniv_env.layout import rule_features
+from yaniv_env.layout import ViewSeat, ViewTable, rule_features
 from yaniv_env.specs.protocol import Masks
 from yaniv_env.view import View
 
@@ -55,7 +65,7 @@ def encode(view: View, mask: Masks) -> Inputs:
     shape = view.seat_records.shape
     table, seats = np.zeros(len(view), TABLE), np.zeros(shape, SEAT)
     offsets, unseen = np.empty(shape, np.int64), np.empty((len(view), RANKS), np.float32)
-    choices, space = np.zeros(len(rows), CHOICE), np.zeros(1, SCRATCH)
+    choices, space = np.zeros(len(rows), CHOICE), np.zeros(1, Scratch.dtype)
     seen = rulebook(view.rules), view.table_records, view.seat_records
     _fill(*seen, actions, space, table, seats, offsets, unseen, choices)
     return Inputs(
@@ -100,7 +110,7 @@ def _list_choices(mask: Masks) -> tuple[Indices, Indices, Indices]:
 
 
 @inline
-def has_scores(players: Records) -> bool:
+def has_scores(players: Rows[ViewSeat]) -> bool:
     """Whether anybody has a score."""
     scores = 0
     for offset in range(len(players)):
@@ -110,7 +120,11 @@ def has_scores(players: Records) -> bool:
 
 @inline
 def _fill_seats(
-    rules: Record, view: Record, players: Records, offsets: Indices, out: Records
+    rules: Rulebook,
+    view: ViewTable,
+    players: Rows[ViewSeat],
+    offsets: Indices,
+    out: Rows[SeatFeatures],
 ) -> None:
     """Those who are in the hand come first."""
     active, last = 0, len(players) - 1
@@ -132,23 +146,23 @@ def _fill_seats(
 
 @kernel
 def _fill(
-    book: Records,
-    views: Records,
-    seen: Records,
+    book: Rows[Rulebook],
+    views: Rows[ViewTable],
+    seen: BySeat[ViewSeat],
     actions: Indices,
-    space: Records,
-    table: Records,
-    seats: Records,
+    space: Rows[Scratch],
+    table: Rows[TableFeatures],
+    seats: BySeat[SeatFeatures],
     offsets: Indices,
     unseen: Floats,
-    choices: Records,
+    choices: Rows[ChoiceFeatures],
 ) -> None:
     rules, scratch = book[0], space[0]
     index = 0
     for row in range(len(views)):
         view, players = views[row], seen[row]
         viewer, scored = players[0], has_scores(players)
-        count_unseen(rules, view, players, scratch)
+        note_unseen(rules, view, players, scratch)
         for rank in range(RANKS):
             unseen[row, rank] = scratch.unseen_ranks[rank]
         fill_table(rules, view, players, scratch, table[row])

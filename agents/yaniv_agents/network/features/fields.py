@@ -4,12 +4,12 @@ A field that ends in ``_at_most`` has one flag for each bound in the array named
 starts with ``match_`` is 0 until somebody has a score, so training on single hands never uses it.
 """
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from yaniv_env.cards import CARDS
-from yaniv_env.engine.state import record
+from yaniv_env.engine.native.records import Float32, Float32s, Int8s, Int64s, Record
 from yaniv_env.rules import MAX_PLAYERS
 
 RANKS = 14
@@ -20,144 +20,153 @@ ROUNDS = np.array([1, 3, 6])
 HISTORY = 3
 
 
-def _floats(*fields: str | tuple[str, int]) -> np.dtype[Any]:
-    return record(
-        [(f, np.float32) if isinstance(f, str) else (f[0], np.float32, f[1]) for f in fields]
+class TableFeatures(Record):
+    """The viewer's hand, the middle of the table, and how far the hand has come."""
+
+    hand: Annotated[Float32s, RANKS]
+    takeable: Annotated[Float32s, RANKS]
+    unseen: Annotated[
+        Float32s, RANKS
+    ]  # the share of each rank that may be in the stock or a hidden hand
+    total: Float32
+    total_at_most: Annotated[Float32s, len(TOTALS)]
+    over_limit: Float32
+    left_after_one: Float32  # points after the best throw, and after the best two
+    left_after_two: Float32
+    cards_after_one: Float32
+    throwing: Float32
+    throw_points: Float32
+    throw_size: Float32
+    cheapest_takeable: Float32
+    unseen_value: Float32  # of a card drawn: its mean, and its chance of being 3 or less
+    unseen_low: Float32
+    stock: Float32
+    rounds: Float32
+    rounds_at_most: Annotated[Float32s, len(ROUNDS)]
+    first_turn: Float32
+    end_call: Float32
+    last_round: Float32
+    opponent_share: Float32
+    match_on_exact: (
+        Float32  # scoring this hand as it is, or failing a call, would hit an exact total
     )
+    match_asaf_exact: Float32
+    match_goes_out: Float32  # or put the viewer out
+    match_asaf_out: Float32
 
 
-TABLE = _floats(
-    ("hand", RANKS),
-    ("takeable", RANKS),
-    ("unseen", RANKS),  # the share of each rank that may be in the stock or a hidden hand
-    "total",
-    ("total_at_most", len(TOTALS)),
-    "over_limit",
-    "left_after_one",  # points after the best throw, and after the best two
-    "left_after_two",
-    "cards_after_one",
-    "throwing",
-    "throw_points",
-    "throw_size",
-    "cheapest_takeable",
-    "unseen_value",  # of a card drawn: its mean, and its chance of being 3 or less
-    "unseen_low",
-    "stock",
-    "rounds",
-    ("rounds_at_most", len(ROUNDS)),
-    "first_turn",
-    "end_call",
-    "last_round",
-    "opponent_share",
-    "match_on_exact",  # scoring this hand as it is, or failing a call, would hit an exact total
-    "match_asaf_exact",
-    "match_goes_out",  # or put the viewer out
-    "match_asaf_out",
-)
+class SeatFeatures(Record):
+    """One player, as the viewer knows them."""
 
-SEAT = _floats(
-    ("known", RANKS),
-    ("thrown", RANKS),
-    "cards",
-    ("cards_at_most", len(COUNTS)),
-    "known_points",
-    "hidden_cards",
-    ("hidden_at_most", 3),
-    "slack",  # the most that the hidden cards can add up to without beating the viewer
-    "surely_higher",
-    ("throw_value", HISTORY),  # of the dearest card in each of the latest throws
-    ("throw_size", HISTORY),
-    ("took", HISTORY),
-    "cheapest_throw",
-    "draws",
-    "played",
-    "distance",
-    "offer_by",
-    "caller",
-    "active",
-    "match_score",
-    "match_lead",  # the viewer's, over this player
-    "match_danger",
-    "match_safe",  # hands of this many cards seldom put the player out
-    "match_surely_out",
-    "match_near_exact",
-    "match_exact_in_reach",
-    "match_surely_exact",
-)
+    known: Annotated[Float32s, RANKS]
+    thrown: Annotated[Float32s, RANKS]
+    cards: Float32
+    cards_at_most: Annotated[Float32s, len(COUNTS)]
+    known_points: Float32
+    hidden_cards: Float32
+    hidden_at_most: Annotated[Float32s, 3]
+    slack: Float32  # the most that the hidden cards can add up to without beating the viewer
+    surely_higher: Float32
+    throw_value: Annotated[Float32s, HISTORY]  # of the dearest card in each of the latest throws
+    throw_size: Annotated[Float32s, HISTORY]
+    took: Annotated[Float32s, HISTORY]
+    cheapest_throw: Float32
+    draws: Float32
+    played: Float32
+    distance: Float32
+    offer_by: Float32
+    caller: Float32
+    active: Float32
+    match_score: Float32
+    match_lead: Float32  # the viewer's, over this player
+    match_danger: Float32
+    match_safe: Float32  # hands of this many cards seldom put the player out
+    match_surely_out: Float32
+    match_near_exact: Float32
+    match_exact_in_reach: Float32
+    match_surely_exact: Float32
 
-CHOICE = _floats(
-    "starts_throw",
-    "extends_throw",
-    "takes",
-    "draws",
-    "calls",
-    "passes",
+
+class ChoiceFeatures(Record):
+    """One legal action."""
+
+    starts_throw: Float32
+    extends_throw: Float32
+    takes: Float32
+    draws: Float32
+    calls: Float32
+    passes: Float32
     # The card thrown or taken.
-    "value",
-    ("value_at_most", len(VALUES)),
-    "joker",
-    "seven",
-    "spy",
-    "same_rank",  # among the viewer's other cards
-    "adjacent",  # same suit, one and two places away
-    "one_apart",
-    "unseen_same_rank",
-    "unseen_adjacent",
-    "offer_same_rank",
-    "offer_adjacent",
-    "matches_offer",
-    "next_knows_rank",  # what the next player is known to hold, and has thrown
-    "next_adjacent",
-    "next_threw_rank",
-    "others_know_rank",
-    "shown",
+    value: Float32
+    value_at_most: Annotated[Float32s, len(VALUES)]
+    joker: Float32
+    seven: Float32
+    spy: Float32
+    same_rank: Float32  # among the viewer's other cards
+    adjacent: Float32  # same suit, one and two places away
+    one_apart: Float32
+    unseen_same_rank: Float32
+    unseen_adjacent: Float32
+    offer_same_rank: Float32
+    offer_adjacent: Float32
+    matches_offer: Float32
+    next_knows_rank: Float32  # what the next player is known to hold, and has thrown
+    next_adjacent: Float32
+    next_threw_rank: Float32
+    others_know_rank: Float32
+    shown: Float32
     # The set or run that the card leads to.
-    "play_points",
-    "play_size",
-    "play_is_run",
-    "play_jokers",
+    play_points: Float32
+    play_size: Float32
+    play_is_run: Float32
+    play_jokers: Float32
     # The hand that is left.
-    "total",
-    "callable",
-    "cards",
-    "left_after_one",
-    "left_after_two",
-    "cards_after_one",
-    "left_with_offer",  # after taking the card on offer that helps most, and one more throw
-    "draw_matches",  # the points that a drawn card is expected to pair up with
-    "match_on_exact",
-    "match_take_exact",  # a card on offer, or the chance that one drawn, completes an exact total
-    "match_draw_exact",
-    "match_goes_out",
-)
+    total: Float32
+    callable: Float32
+    cards: Float32
+    left_after_one: Float32
+    left_after_two: Float32
+    cards_after_one: Float32
+    left_with_offer: Float32  # after taking the card on offer that helps most, and one more throw
+    draw_matches: Float32  # the points that a drawn card is expected to pair up with
+    match_on_exact: Float32
+    match_take_exact: (
+        Float32  # a card on offer, or the chance that one drawn, completes an exact total
+    )
+    match_draw_exact: Float32
+    match_goes_out: Float32
 
-SECRET = _floats(
-    "total",
-    ("total_at_most", len(TOTALS)),
-    "callable",
-    "lowest",
-    "lead",
-    "left_after_one",
-    "left_after_two",
-    "cards_after_one",
-    "near_call",
-    "match_on_exact",
-    "match_asaf_exact",
-    "match_over",
-)
-"""What only the critic knows about each hand."""
 
-SCRATCH = record(
-    [
-        ("hand", np.int8, CARDS),
-        ("unseen", np.int8, CARDS),
-        ("unseen_ranks", np.int64, RANKS),
-        ("unseen_count", np.int64),
-        ("unseen_bits", np.int64),
-        ("totals", np.int64, MAX_PLAYERS),
-    ]
-)
-"""Working space for one row. Arrays inside a record cost no reference counting."""
+class SecretFeatures(Record):
+    """What only the critic knows about each hand."""
+
+    total: Float32
+    total_at_most: Annotated[Float32s, len(TOTALS)]
+    callable: Float32
+    lowest: Float32
+    lead: Float32
+    left_after_one: Float32
+    left_after_two: Float32
+    cards_after_one: Float32
+    near_call: Float32
+    match_on_exact: Float32
+    match_asaf_exact: Float32
+    match_over: Float32
+
+
+class Scratch(Record):
+    """Working space for one row. Arrays inside a record cost no reference counting."""
+
+    hand: Annotated[Int8s, CARDS]
+    unseen: Annotated[Int8s, CARDS]
+    unseen_ranks: Annotated[Int64s, RANKS]
+    unseen_count: int
+    unseen_bits: int
+    totals: Annotated[Int64s, MAX_PLAYERS]
+
+
+TABLE, SEAT = TableFeatures.dtype, SeatFeatures.dtype
+CHOICE, SECRET = ChoiceFeatures.dtype, SecretFeatures.dtype
 
 
 def width(fields: np.dtype[Any]) -> int:

@@ -2,24 +2,32 @@
 
 import math
 
-from yaniv_agents.network.features.fields import RANKS
+from yaniv_agents.network.features.fields import (
+    RANKS,
+    ChoiceFeatures,
+    Scratch,
+    SeatFeatures,
+    SecretFeatures,
+    TableFeatures,
+)
 from yaniv_env.engine.native.bits import RANK_OF, lowest
-from yaniv_env.engine.native.jit import Record, inline
-from yaniv_env.engine.rulebook import HAND_PLUS_PENALTY, PENALTY
+from yaniv_env.engine.native.jit import inline
+from yaniv_env.engine.rulebook import HAND_PLUS_PENALTY, PENALTY, Rulebook
+from yaniv_env.layout import ViewSeat, ViewTable
 
 
 @inline
-def _room(rules: Record, player: Record) -> int:
+def _room(rules: Rulebook, player: ViewSeat) -> int:
     return max(int(rules.highest_score) - int(player.scores), 0)
 
 
 @inline
-def _is_exact(player: Record, points: int) -> bool:
+def _is_exact(player: ViewSeat, points: int) -> bool:
     return bool(points > 0 and points == player.to_exact)
 
 
 @inline
-def _failed_call(rules: Record, total: int) -> int:
+def _failed_call(rules: Rulebook, total: int) -> int:
     """What a failed call costs, or a guess where the other hands decide that."""
     if rules.asaf_caller == HAND_PLUS_PENALTY:
         return int(rules.asaf_penalty) + total
@@ -27,7 +35,7 @@ def _failed_call(rules: Record, total: int) -> int:
 
 
 @inline
-def score_table(rules: Record, viewer: Record, total: int, out: Record) -> None:
+def score_table(rules: Rulebook, viewer: ViewSeat, total: int, out: TableFeatures) -> None:
     """What the viewer's total would do to their score."""
     out.match_on_exact = _is_exact(viewer, total)
     out.match_asaf_exact = _is_exact(viewer, _failed_call(rules, total))
@@ -37,7 +45,7 @@ def score_table(rules: Record, viewer: Record, total: int, out: Record) -> None:
 
 @inline
 def score_seat(
-    rules: Record, viewer: Record, player: Record, known: int, hidden: int, out: Record
+    rules: Rulebook, viewer: ViewSeat, player: ViewSeat, known: int, hidden: int, out: SeatFeatures
 ) -> None:
     """Where a player stands, with ``known`` points in sight and ``hidden`` cards besides."""
     room, own_room = _room(rules, player), _room(rules, viewer)
@@ -54,7 +62,12 @@ def score_seat(
 
 @inline
 def score_choice(
-    rules: Record, view: Record, viewer: Record, scratch: Record, total: int, out: Record
+    rules: Rulebook,
+    view: ViewTable,
+    viewer: ViewSeat,
+    scratch: Scratch,
+    total: int,
+    out: ChoiceFeatures,
 ) -> None:
     """What the ``total`` left by an action, alone or with a card to come, does to the score."""
     out.match_on_exact = _is_exact(viewer, total)
@@ -74,7 +87,7 @@ def score_choice(
 
 
 @inline
-def score_secret(rules: Record, player: Record, total: int, out: Record) -> None:
+def score_secret(rules: Rulebook, player: ViewSeat, total: int, out: SecretFeatures) -> None:
     """What a hidden total would do to its holder's score."""
     out.match_on_exact = _is_exact(player, total)
     out.match_asaf_exact = _is_exact(player, _failed_call(rules, total))

@@ -4,16 +4,17 @@ A hand is ``counts`` per card with the same cards as the bits ``held``. A play i
 cards, the jokers it also needs, and whether it takes one copy of each. ``values`` is by rank.
 """
 
-from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
+from yaniv_env.cards import JOKER, JOKER_RANK
 from yaniv_env.engine.native.bits import JOKER_BIT, RANK_BITS, RANK_OF, bit, count_bits, has, lowest
-from yaniv_env.engine.native.jit import Record, helper, inline
+from yaniv_env.engine.native.jit import helper, inline
+from yaniv_env.engine.rulebook import Rulebook
 from yaniv_env.engine.throws import MIN_NATURALS, MIN_RUN, Cards, card_at, rank_count, suit_places
 
 Play = tuple[int, int, bool]
 
 
 @inline
-def places_in_play(rules: Record, held: int, card: int) -> tuple[int, int]:
+def places_in_play(rules: Rulebook, held: int, card: int) -> tuple[int, int]:
     """The places that ``held`` fills in a natural card's suit, and the card's own place."""
     allowed = (2 << rules.highest_place) - (1 << rules.lowest_place)
     places = suit_places(held & ~bit(card), card // 13) & allowed
@@ -24,7 +25,7 @@ def places_in_play(rules: Record, held: int, card: int) -> tuple[int, int]:
 
 
 @inline
-def neighbours(rules: Record, held: int, card: int, distance: int) -> int:
+def neighbours(rules: Rulebook, held: int, card: int, distance: int) -> int:
     """How many of the two cards ``distance`` places from ``card`` in its suit are held."""
     if card == JOKER or not rules.runs:
         return 0
@@ -48,7 +49,7 @@ def _stretch(places: int, suit: int, place: int, step: int, jokers: int) -> tupl
 
 
 @inline
-def run_through(rules: Record, counts: Cards, held: int, card: int, downward: bool) -> Play:
+def run_through(rules: Rulebook, counts: Cards, held: int, card: int, downward: bool) -> Play:
     """The longest stretch that starts at ``card``, or with ``downward`` passes through it."""
     places, place = places_in_play(rules, held, card)
     jokers = int(counts[JOKER]) if rules.wild_in_runs else 0
@@ -80,7 +81,7 @@ def measure(counts: Cards, values: Cards, play: Play) -> tuple[int, int]:
 
 @helper
 def play_with(
-    rules: Record, counts: Cards, held: int, values: Cards, card: int, downward: bool
+    rules: Rulebook, counts: Cards, held: int, values: Cards, card: int, downward: bool
 ) -> Play:
     """The dearest play that ``card`` starts, or with ``downward`` belongs to."""
     best = (bit(card), 0, True)
@@ -112,7 +113,7 @@ def discard(counts: Cards, held: int, play: Play) -> int:
 
 
 @helper
-def dearest_play(rules: Record, counts: Cards, held: int, values: Cards) -> Play:
+def dearest_play(rules: Rulebook, counts: Cards, held: int, values: Cards) -> Play:
     """The play worth most points; one of no cards for an empty hand."""
     best, most = (0, 0, True), -1
     rest = held
@@ -125,15 +126,8 @@ def dearest_play(rules: Record, counts: Cards, held: int, values: Cards) -> Play
     return best
 
 
-@inline
-def copy_counts(source: Cards, target: Cards) -> None:
-    """Copy a hand into scratch space."""
-    for card in range(CARDS):
-        target[card] = source[card]
-
-
 @helper
-def next_throws(rules: Record, counts: Cards, held: int, values: Cards) -> tuple[int, int, int]:
+def next_throws(rules: Rulebook, counts: Cards, held: int, values: Cards) -> tuple[int, int, int]:
     """The points and cards of the dearest play, and the points of the next. Uses up ``counts``."""
     play = dearest_play(rules, counts, held, values)
     points, size = measure(counts, values, play)

@@ -7,7 +7,9 @@ import numpy as np
 from yaniv_agents.network.features.encode import Floats, Indices
 from yaniv_env.engine.native.bits import mix
 from yaniv_env.engine.native.jit import kernel
-from yaniv_env.engine.state import Records
+from yaniv_env.engine.native.records import Rows
+from yaniv_env.engine.viewing import decision_key
+from yaniv_env.layout import ViewTable
 from yaniv_env.view import View
 
 TIE = 1e-4
@@ -23,12 +25,15 @@ def sample(view: View, logits: Floats, actions: Indices, seed: int, temperature:
 
 @kernel
 def _sample(
-    views: Records, logits: Floats, actions: Indices, seed: int, temperature: float, slots: Indices
+    views: Rows[ViewTable],
+    logits: Floats,
+    actions: Indices,
+    seed: int,
+    temperature: float,
+    slots: Indices,
 ) -> None:
     for row in range(len(views)):
-        view = views[row]
-        # The key lasts a whole turn, and each decision in it needs noise of its own.
-        key = mix(int(view.key) ^ seed, 2 * int(view.throw_size) + int(view.end_call))
+        key = decision_key(views[row], seed)
         best = -math.inf
         for slot in range(actions.shape[1]):
             if actions[row, slot] < 0:

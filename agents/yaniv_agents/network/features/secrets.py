@@ -6,15 +6,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_agents.network.features.encode import Floats, Indices, as_floats, has_scores
-from yaniv_agents.network.features.fields import RANKS, SCRATCH, SECRET, TOTALS
+from yaniv_agents.network.features.fields import RANKS, SECRET, TOTALS, Scratch, SecretFeatures
 from yaniv_agents.network.features.match import score_secret
-from yaniv_agents.network.features.plays import copy_counts, next_throws
+from yaniv_agents.network.features.plays import next_throws
 from yaniv_agents.network.features.table import POINTS, as_bits, at_most, call_limit, of_rank
-from yaniv_env.engine.native.jit import Record, inline, kernel
-from yaniv_env.engine.rulebook import rulebook
-from yaniv_env.engine.seats import seat_at
-from yaniv_env.engine.state import Records
+from yaniv_env.engine.dealing import seat_at
+from yaniv_env.engine.native.jit import inline, kernel
+from yaniv_env.engine.native.lanes import copy
+from yaniv_env.engine.native.records import BySeat, Rows
+from yaniv_env.engine.rulebook import Rulebook, rulebook
 from yaniv_env.engine.throws import Cards
+from yaniv_env.layout import ViewSeat, ViewTable
 from yaniv_env.view import View
 
 
@@ -30,13 +32,15 @@ def encode_secrets(view: View, hands: NDArray[np.int8], offsets: Indices) -> Sec
     """Describe ``Engine.hands``. ``offsets`` comes from the view's ``Inputs``."""
     secrets, hidden = np.zeros(offsets.shape, SECRET), np.zeros((*offsets.shape, RANKS), np.float32)
     seen = view.table_records, view.seat_records
-    hands, space = np.ascontiguousarray(hands), np.zeros(1, SCRATCH)
+    hands, space = np.ascontiguousarray(hands), np.zeros(1, Scratch.dtype)
     _fill(rulebook(view.rules), *seen, hands, offsets, space, secrets, hidden)
     return Secrets(as_floats(secrets), hidden)
 
 
 @inline
-def _fill_hand(rules: Record, counts: Cards, values: Cards, cards: int, out: Record) -> int:
+def _fill_hand(
+    rules: Rulebook, counts: Cards, values: Cards, cards: int, out: SecretFeatures
+) -> int:
     total = 0
     for rank in range(RANKS):
         total += of_rank(counts, rank) * int(values[rank])
@@ -53,13 +57,13 @@ def _fill_hand(rules: Record, counts: Cards, values: Cards, cards: int, out: Rec
 
 @kernel
 def _fill(
-    book: Records,
-    views: Records,
-    seen: Records,
+    book: Rows[Rulebook],
+    views: Rows[ViewTable],
+    seen: BySeat[ViewSeat],
     hands: NDArray[Any],
     offsets: Indices,
-    space: Records,
-    out: Records,
+    space: Rows[Scratch],
+    out: BySeat[SecretFeatures],
     hidden: Floats,
 ) -> None:
     rules, counts, totals = book[0], space[0].hand, space[0].totals
@@ -69,7 +73,7 @@ def _fill(
         while active < rules.players and seen[row, offsets[row, active]].active:
             player, secret = seen[row, offsets[row, active]], out[row, active]
             seat = seat_at(rules, int(view.seat), offsets[row, active])
-            copy_counts(hands[row, seat], counts)
+            copy(counts, hands[row, seat])
             for rank in range(RANKS):
                 hidden[row, active, rank] = of_rank(counts, rank) - of_rank(player.known, rank)
             totals[active] = _fill_hand(rules, counts, view.rank_values, int(player.cards), secret)

@@ -2,13 +2,27 @@
 
 from typing import Any
 
-from yaniv_agents.network.features.fields import COUNTS, HISTORY, RANKS, ROUNDS, TOTALS
-from yaniv_agents.network.features.plays import copy_counts, next_throws
+from yaniv_agents.network.features.fields import (
+    COUNTS,
+    HISTORY,
+    RANKS,
+    ROUNDS,
+    TOTALS,
+    Scratch,
+    SeatFeatures,
+    TableFeatures,
+)
+from yaniv_agents.network.features.plays import next_throws
 from yaniv_env.cards import CARDS, JOKER, JOKER_RANK
 from yaniv_env.engine.native.bits import bit
-from yaniv_env.engine.native.jit import Record, inline
-from yaniv_env.engine.state import RECENT, Records
+from yaniv_env.engine.native.jit import inline
+from yaniv_env.engine.native.lanes import copy
+from yaniv_env.engine.native.records import Rows
+from yaniv_env.engine.rulebook import Rulebook
+from yaniv_env.engine.state import RECENT
 from yaniv_env.engine.throws import Cards, rank_count
+from yaniv_env.engine.viewing import count_unseen
+from yaniv_env.layout import ViewSeat, ViewTable
 
 POINTS = 1 / 15
 """Points are scaled by about the spread of one hand's margin."""
@@ -22,7 +36,7 @@ def at_most(flags: Any, bounds: Any, value: float) -> None:
 
 
 @inline
-def call_limit(rules: Record) -> int:
+def call_limit(rules: Rulebook) -> int:
     """The highest total that may call, or a stand-in where any may."""
     return min(int(rules.highest_call), 15)
 
@@ -43,16 +57,10 @@ def as_bits(counts: Cards) -> int:
 
 
 @inline
-def count_unseen(rules: Record, view: Record, seats: Records, scratch: Record) -> None:
+def note_unseen(rules: Rulebook, view: ViewTable, seats: Rows[ViewSeat], scratch: Scratch) -> None:
     """Count the cards whose place the viewer does not know."""
     unseen = scratch.unseen
-    for card in range(CARDS):
-        seen = int(view.hand[card] + view.throw[card] + view.offer[card] + view.pile[card])
-        unseen[card] = rules.copies[card] - seen
-    for offset in range(1, len(seats)):
-        known = seats[offset].known
-        for card in range(CARDS):
-            unseen[card] -= known[card]
+    count_unseen(rules, view, seats, unseen)
     scratch.unseen_bits = as_bits(unseen)
     scratch.unseen_count = 0
     for rank in range(RANKS):
@@ -61,7 +69,7 @@ def count_unseen(rules: Record, view: Record, seats: Records, scratch: Record) -
 
 
 @inline
-def _fill_ranks(rules: Record, view: Record, scratch: Record, out: Record) -> None:
+def _fill_ranks(rules: Rulebook, view: ViewTable, scratch: Scratch, out: TableFeatures) -> None:
     points = low = thrown = 0
     cheapest = 15
     for rank in range(RANKS):
@@ -82,11 +90,13 @@ def _fill_ranks(rules: Record, view: Record, scratch: Record, out: Record) -> No
 
 
 @inline
-def fill_table(rules: Record, view: Record, seats: Records, scratch: Record, out: Record) -> None:
+def fill_table(
+    rules: Rulebook, view: ViewTable, seats: Rows[ViewSeat], scratch: Scratch, out: TableFeatures
+) -> None:
     """The viewer's hand, the cards in the middle and how far the hand has come."""
     _fill_ranks(rules, view, scratch, out)
     total = int(view.total)
-    copy_counts(view.hand, scratch.hand)
+    copy(scratch.hand, view.hand)
     first, size, second = next_throws(rules, scratch.hand, int(view.hand_bits), view.rank_values)
     out.total = total * POINTS
     at_most(out.total_at_most, TOTALS, total)
@@ -110,7 +120,7 @@ def fill_table(rules: Record, view: Record, seats: Records, scratch: Record, out
 
 
 @inline
-def _fill_history(view: Record, player: Record, out: Record) -> None:
+def _fill_history(view: ViewTable, player: ViewSeat, out: SeatFeatures) -> None:
     cheapest = 15
     thrown = player.thrown
     for rank in range(RANKS):
@@ -139,7 +149,7 @@ def _fill_history(view: Record, player: Record, out: Record) -> None:
 
 
 @inline
-def fill_seat(view: Record, player: Record, out: Record) -> tuple[int, int]:
+def fill_seat(view: ViewTable, player: ViewSeat, out: SeatFeatures) -> tuple[int, int]:
     """What the viewer knows of one player. Returns the points known and the cards hidden."""
     hidden, points = int(player.cards), 0
     for rank in range(RANKS):

@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 from yaniv_env.actions import DRAW
 from yaniv_env.cards import JOKER, JOKER_RANK
 from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.dealing import card_value, next_active
 from yaniv_env.engine.kernels import Indices
-from yaniv_env.engine.native.bits import RANK_OF, lowest
-from yaniv_env.engine.native.jit import Record, inline, kernel
-from yaniv_env.engine.rulebook import rulebook
-from yaniv_env.engine.seats import card_value, next_active
-from yaniv_env.engine.state import Records
+from yaniv_env.engine.native.bits import RANK_OF, RANKS, lowest
+from yaniv_env.engine.native.jit import inline, kernel
+from yaniv_env.engine.native.records import Rows
+from yaniv_env.engine.rulebook import Rulebook, rulebook
+from yaniv_env.engine.state import Table
 from yaniv_env.specs.protocol import Actions
 
 MEASURES = 8
 
-_RANKS = JOKER_RANK + 1
 _EVENT_POINTS = 20
 """About what a call or an Asaf is worth, so that every measure is roughly in points."""
 _LIKELY_CALL = 10
@@ -40,9 +40,9 @@ class DrawLuck:
 
 
 @inline
-def _dearest_set(rules: Record, table: Record, seat: int, sets: NDArray[Any]) -> int:
+def _dearest_set(rules: Rulebook, table: Table, seat: int, sets: NDArray[Any]) -> int:
     """Fill ``sets`` with a hand's points in each rank, and return the most."""
-    for rank in range(_RANKS):
+    for rank in range(RANKS):
         sets[rank] = 0
     held, dearest = int(table.held[seat]), 0
     while held:
@@ -54,7 +54,7 @@ def _dearest_set(rules: Record, table: Record, seat: int, sets: NDArray[Any]) ->
 
 
 @inline
-def _lowest_rival(rules: Record, table: Record, seat: int) -> int:
+def _lowest_rival(rules: Rulebook, table: Table, seat: int) -> int:
     lowest_seat = other = next_active(rules, table, seat, rules.direction)
     while other != seat:
         if table.total[other] < table.total[lowest_seat]:
@@ -65,15 +65,15 @@ def _lowest_rival(rules: Record, table: Record, seat: int) -> int:
 
 @kernel
 def _add_luck(
-    book: Records,
-    state: Records,
+    book: Rows[Rulebook],
+    state: Rows[Table],
     rows: Indices,
     tables: Indices,
     actions: Actions,
     sums: NDArray[np.float64],
 ) -> None:
     rules = book[0]
-    sets, copies = np.zeros(_RANKS, np.int64), np.zeros(_RANKS, np.int64)
+    sets, copies = np.zeros(RANKS, np.int64), np.zeros(RANKS, np.int64)
     limit = min(rules.highest_call, _LIKELY_CALL)
     for index in range(len(rows)):
         table = state[rows[index]]
@@ -84,14 +84,14 @@ def _add_luck(
         rival_total = int(table.total[rival])
         rival_kept = rival_total - _dearest_set(rules, table, rival, sets)
         dearest = _dearest_set(rules, table, seat, sets)
-        for rank in range(_RANKS):
+        for rank in range(RANKS):
             copies[rank] = 0
         for depth in range(table.stock_size):
             copies[RANK_OF[table.stock[depth]]] += 1
         drawn = RANK_OF[table.stock[table.stock_size - 1]]
         luck = sums[tables[index], seat]
         chance = 1 / table.stock_size
-        for rank in range(_RANKS):
+        for rank in range(RANKS):
             surprise = (rank == drawn) - copies[rank] * chance
             value = card_value(rules, table, JOKER if rank == JOKER_RANK else rank)
             total = table.total[seat] + value
