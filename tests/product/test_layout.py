@@ -4,7 +4,6 @@ import ast
 import graphlib
 
 import grimp
-import pytest
 
 from support import ROOT
 
@@ -29,7 +28,6 @@ def test_no_modules_import_each_other_in_a_circle():
     assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports) > 100
 
 
-@pytest.mark.xfail(reason="the restructuring is under way")
 def test_no_package_is_crowded_with_loose_modules():
     counts = {
         str(folder.relative_to(ROOT)): sum(
