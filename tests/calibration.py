@@ -12,8 +12,8 @@ import time
 import numpy as np
 
 from yaniv_agents import arena, make_agent
-from yaniv_agents.evaluation.contest import Contest
 from yaniv_agents.evaluation.plan import Plan
+from yaniv_agents.evaluation.summary import Contest
 from yaniv_agents.evaluation.sums import PartPlayer
 from yaniv_agents.jobs.play import play
 from yaniv_agents.jobs.roster import Roster

@@ -7,14 +7,13 @@ the seat that wanted it, until another one calls.
 
 import numpy as np
 
-from yaniv_agents.calling.endings import ENDING
+from yaniv_agents.calling.endings import ENDING, endings_of
 from yaniv_agents.chart.situations import SITUATION, situations
 from yaniv_agents.jobs.play import Indices, Outcomes, play, play_out
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL
 from yaniv_env.engine.state import NOBODY, Records
-from yaniv_env.specs.protocol import Actions, Agent, Masks
-from yaniv_env.view import View
+from yaniv_env.specs.protocol import Actions, Agent
 
 
 def endings_for_every_seat(agent: Agent, rules: Rules, seeds: Indices, highest: int) -> Records:
@@ -37,7 +36,7 @@ def endings_for_every_seat(agent: Agent, rules: Rules, seeds: Indices, highest: 
         held_back = studied & (actions[chances] == CALL)
         noted, opens = studied & (seen["total"] <= highest), held_back & unwanted
         if (forked := noted | opens).any():
-            called = play_out(engine.fork(rows[forked]), [_Eager(agent)], 0)
+            called = play_out(engine.fork(rows[forked]), [agent], 0, first=CALL)
             endings = np.zeros((len(rows), players), ENDING)
             endings[forked] = _by_seat(called, deals[forked])
             own = movers[:, None] == np.arange(players)
@@ -63,23 +62,8 @@ def without_calling(agent: Agent, engine: Engine, rows: Indices) -> Actions:
     return agent.act(engine.view(rows), mask)
 
 
-class _Eager:
-    """Makes the call, and leaves the last round to ``agent``, if the rules have one."""
-
-    def __init__(self, agent: Agent) -> None:
-        self.agent = agent
-
-    def act(self, view: View, mask: Masks) -> Actions:
-        return np.full(len(mask), CALL) if mask[:, CALL].all() else self.agent.act(view, mask)
-
-
 def _by_seat(hands: Outcomes, deals: Indices) -> Records:
     """Finished hands from the side of each seat: ``(hands, players)``."""
-    seats = np.arange(hands.hand_points.shape[1])
-    endings = np.zeros(hands.hand_points.shape, ENDING)
-    endings["table"], endings["chance_for"] = deals[:, None] * len(seats) + seats, NOBODY
-    endings["called"] = hands.caller[:, None] == seats
-    endings["asaf"] = endings["called"] & hands.asaf[:, None]
-    endings["hands_won"] = hands.winner[:, None] == seats
-    endings["points"], endings["margin"] = hands.hand_points, hands.margins
-    return endings
+    players = hands.hand_points.shape[1]
+    sides = (endings_of(hands, deals * players + seat, seat) for seat in range(players))
+    return np.column_stack(list(sides))

@@ -2,25 +2,37 @@
 
 import hashlib
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from studies.when_to_call.every_seat import endings_for_every_seat
-from studies.when_to_call.scores import Standing, play_at_scores
-from studies.when_to_call.thumbs import by_thumb
+from studies.when_to_call.every_seat import endings_for_every_seat, without_calling
+from studies.when_to_call.thumbs import RULES_OF_THUMB, by_thumb
 from yaniv_agents import arena, make_agent
 from yaniv_agents.calling.choices import highest_threshold
 from yaniv_agents.chart.policy import Caller
-from yaniv_agents.chart.situations import KNOWN, SITUATION
+from yaniv_agents.chart.situations import KNOWN, SITUATION, situations
 from yaniv_agents.jobs.parts import Arrays, Part
+from yaniv_agents.jobs.play import Indices, play, play_out, win_shares
 from yaniv_agents.network.champion import CHAMPION, champion_file
-from yaniv_env import Rules
+from yaniv_agents.stats.intervals import Floats
+from yaniv_env import Engine, Rules
+from yaniv_env.actions import CALL
 from yaniv_env.errors import AgentError
-from yaniv_env.specs.protocol import Agent
+from yaniv_env.specs.protocol import Actions, Agent
 
 SEED = 0
 HIGHEST_WITHOUT_LIMIT = 15
+
+
+class MatchScore(NamedTuple):
+    """Two scores. With ``after_asaf``, ``own`` is the score that a failed call would lead to."""
+
+    own: int
+    other: int
+    after_asaf: bool = False
 
 
 @dataclass(frozen=True)
@@ -95,7 +107,7 @@ class Scores(Part):
     """The chances to call in some deals, each played to the match's end from each standing."""
 
     table: Table
-    standings: tuple[Standing, ...]
+    standings: tuple[MatchScore, ...]
     thumbs: str = field(default_factory=lambda: _thumbs_digest())
 
     def play(self) -> Arrays:
@@ -110,3 +122,67 @@ def _thumbs_digest() -> str:
     seen = np.array(list(cases), SITUATION)
     calls = [by_thumb(used, players)(seen) for used in range(4) for players in (2, 4)]
     return hashlib.sha256(np.array(calls).tobytes()).hexdigest()
+
+
+class Chance(NamedTuple):
+    """A table at which the seat to move may call. ``safe`` means that the rules of thumb would."""
+
+    position: dict[str, Any]
+    seed: int
+    total: int
+    safe: bool
+
+
+def find_chances(agent: Agent, rules: Rules, seeds: Indices) -> list[Chance]:
+    """Each hand's first doubtful chance, and the first safe one of half as many hands."""
+    found: dict[tuple[int, bool], Chance] = {}
+    calls = by_thumb(RULES_OF_THUMB, rules.players)
+
+    def note(engine: Engine, rows: Indices, deals: Indices, actions: Actions) -> None:
+        may_call = engine.action_mask(rows)[:, CALL]
+        seen = situations(engine.view(rows[may_call]))
+        columns = (rows[may_call], deals[may_call], seen["total"], calls(seen))
+        for row, deal, total, safe in zip(*(each.tolist() for each in columns), strict=True):
+            if (deal, safe) not in found:
+                found[deal, safe] = Chance(engine.position(row), int(seeds[deal]), total, safe)
+
+    play([agent], 0, rules, seeds, watchers=[note])
+    chances = [found[key] for key in sorted(found)]
+    doubtful = [chance for chance in chances if not chance.safe]
+    return doubtful + [chance for chance in chances if chance.safe][: len(doubtful) // 2 + 1]
+
+
+def seated(chances: Sequence[Chance], rules: Rules, standings: Sequence[MatchScore]) -> Engine:
+    """A match for each chance and then each standing."""
+    engine = Engine(rules, len(chances) * len(standings), auto_reset=False)
+    for number, chance in enumerate(chances):
+        for column, (own, other, after_asaf) in enumerate(standings):
+            scores = [other, other]
+            failure = rules.asaf_penalty + chance.total
+            scores[chance.position["to_move"]] = own - failure * after_asaf
+            table = number * len(standings) + column
+            engine.set_position({**chance.position, "scores": scores}, table, chance.seed)
+    return engine
+
+
+def play_at_scores(
+    agent: Agent, rules: Rules, seeds: Indices, standings: Sequence[MatchScore]
+) -> Arrays:
+    """By chance and standing: whether the agent ``calls``, and a call's ``gain`` in matches."""
+    chances = find_chances(agent, rules, seeds)
+    engine = seated(chances, rules, standings)
+    tables = np.arange(len(engine))
+    calls = agent.act(engine.view(), engine.action_mask()) == CALL
+    called = _matches_won(agent, engine, np.full(len(engine), CALL))
+    played_on = _matches_won(agent, engine, without_calling(agent, engine, tables))
+    return {
+        "safe": np.array([chance.safe for chance in chances]),
+        "calls": calls.reshape(len(chances), -1),
+        "gain": (called - played_on).reshape(len(chances), -1),
+    }
+
+
+def _matches_won(agent: Agent, engine: Engine, actions: Actions) -> Floats:
+    """The share of each match that the seat to move wins after ``actions``."""
+    places = play_out(engine, [agent], 0, first=actions).places
+    return win_shares(places)[np.arange(len(engine)), engine.to_move]

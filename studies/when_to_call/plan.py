@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from studies.when_to_call.parts import Hands, Matches, Scores, Table
-from studies.when_to_call.scores import Standing
+from studies.when_to_call.parts import Hands, Matches, MatchScore, Scores, Table
 from studies.when_to_call.thumbs import RULES_OF_THUMB
 from yaniv_agents.jobs.parts import Part
 from yaniv_agents.network.champion import CHAMPION
@@ -32,14 +31,14 @@ SIBLINGS = {
     "Declare": "declare",
 }
 STANDINGS = {
-    "level": Standing(150, 150),
-    "asaf_to_100": Standing(100, 70, after_asaf=True),
-    "other_near_100": Standing(95, 95),
-    "asaf_to_200": Standing(200, 170, after_asaf=True),
-    "asaf_out": Standing(175, 170),
-    "behind": Standing(190, 150),
-    "ahead": Standing(150, 199),
-    "both_at_edge": Standing(199, 199),
+    "level": MatchScore(150, 150),
+    "asaf_to_100": MatchScore(100, 70, after_asaf=True),
+    "other_near_100": MatchScore(95, 95),
+    "asaf_to_200": MatchScore(200, 170, after_asaf=True),
+    "asaf_out": MatchScore(175, 170),
+    "behind": MatchScore(190, 150),
+    "ahead": MatchScore(150, 199),
+    "both_at_edge": MatchScore(199, 199),
 }
 
 # Deals to pick on, by table size. As many again are fresh.

@@ -9,11 +9,11 @@ from studies.when_to_call import page, parts, plan
 from studies.when_to_call.__main__ import main, results
 from studies.when_to_call.every_seat import endings_for_every_seat
 from studies.when_to_call.findings import HandFindings
-from studies.when_to_call.scores import Standing, find_chances, play_at_scores, seated
+from studies.when_to_call.parts import MatchScore, find_chances, play_at_scores, seated
 from studies.when_to_call.thumbs import by_thumb
 from yaniv_agents import make_agent
 from yaniv_agents.calling.choices import MEASURES
-from yaniv_agents.calling.jobs import Job
+from yaniv_agents.calling.study import Job
 from yaniv_agents.chart.policy import Caller
 from yaniv_agents.chart.situations import KNOWN, SITUATION
 from yaniv_agents.jobs.play import play
@@ -80,7 +80,7 @@ def test_the_gain_of_the_rules_is_what_they_gain_in_real_play_on_the_fresh_deals
 def test_a_standing_can_make_every_failed_call_land_on_100():
     rules = Rules()
     chances = find_chances(make_agent("greedy", rules), rules, table_seeds(0, "test", 200))
-    engine = seated(chances, rules, [Standing(100, 20, after_asaf=True)])
+    engine = seated(chances, rules, [MatchScore(100, 20, after_asaf=True)])
     callers = engine.to_move
     result = engine.step(np.full(len(engine), CALL))
     assert set(result.scores[np.arange(len(engine)), callers][result.asaf]) == {50}
@@ -88,7 +88,7 @@ def test_a_standing_can_make_every_failed_call_land_on_100():
 
 def test_a_call_is_worth_more_when_it_puts_the_opponent_out_than_when_asaf_puts_you_out():
     rules = Rules()
-    standings = [Standing(150, 199), Standing(175, 170)]
+    standings = [MatchScore(150, 199), MatchScore(175, 170)]
     seeds = table_seeds(0, "test", 2000)
     found = play_at_scores(make_agent("counter", rules), rules, seeds, standings)
     ahead, exposed = found["gain"][~found["safe"]].mean(axis=0)

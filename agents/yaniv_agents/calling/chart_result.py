@@ -18,7 +18,7 @@ from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.io.files import PathLike, write_text
 from yaniv_env.io.formats import Format, Frozen
 from yaniv_env.rules import Rules
-from yaniv_env.rules.text import describe
+from yaniv_env.rules.text import title
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -149,7 +149,7 @@ class CallChart(Study):
 def card_of(study: CallChart) -> Card:
     """The chart as a strategy card."""
     setting = (
-        f"{describe(study.rules).splitlines()[0]}; best for {study.measure.label}; "
+        f"{title(study.rules)}; best for {study.measure.label}; "
         f"seed {study.seed}; {study.hands:,} hands"
     )
     meanings = {
@@ -159,8 +159,8 @@ def card_of(study: CallChart) -> Card:
         "(C) (P)": f"thin (under {THIN} deals): threshold {study.threshold} decides",
     }
     legend = [([Square(mark) for mark in marks.split()], text) for marks, text in meanings.items()]
-    title = f"When to call: {study.players_named}"
-    return Card(title, setting, list(_blocks(study)), legend, " ".join(_findings(study)))
+    heading = f"When to call: {study.players_named}"
+    return Card(heading, setting, list(_blocks(study)), legend, " ".join(_findings(study)))
 
 
 def _blocks(study: CallChart) -> Iterator[Block]:

@@ -5,7 +5,7 @@ import numpy as np
 from yaniv_agents.calling.chart_result import CallChart, ChartCell, Confirmation, FixedThreshold
 from yaniv_agents.calling.choices import HAND_OBJECTIVES, Numbers, objective_named
 from yaniv_agents.calling.fitting import Fit, Sample, fixed_chart, improve
-from yaniv_agents.calling.jobs import Job, Opponents, identity
+from yaniv_agents.calling.study import Job, Opponents, identity
 from yaniv_agents.chart.file import CHART_FILE
 from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, Chart
 from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS

@@ -59,22 +59,22 @@ def find_endings(
         chosen, seen = chosen[seen["total"] <= highest], seen[seen["total"] <= highest]
         fork, where = live.fork(rows[chosen]), tables[chosen]
         callers = fork.to_move
-        endings = _endings(fork.step(np.full(len(fork), CALL)), where, own[where])
+        endings = endings_of(fork.step(np.full(len(fork), CALL)), where, own[where])
         if len(last_round := np.flatnonzero(~fork.done)):
             rest = where[last_round]
             outcomes = play_out(fork, agents, seats[where], names=names)
-            endings[last_round] = _endings(outcomes, rest, own[rest])
+            endings[last_round] = endings_of(outcomes, rest, own[rest])
         for field in SITUATION.names or ():
             endings[field] = seen[field]
         endings["chance_for"] = callers
         found.append(endings)
 
     played = play_out(engine, agents, seats, names=names, watchers=[fork_chances])
-    everything = np.concatenate([*found, _endings(played, played.table, own)])
+    everything = np.concatenate([*found, endings_of(played, played.table, own)])
     return everything.take(np.argsort(everything["table"], kind="stable"))
 
 
-def _endings(hands: Any, tables: Indices, own: Indices) -> Records:
+def endings_of(hands: Any, tables: Indices, own: Indices | int) -> Records:
     """Finished hands, as a ``StepResult`` or ``Outcomes`` holds them, from the side of ``own``."""
     endings = np.zeros(len(tables), ENDING)
     points = hands.hand_points[np.arange(len(tables)), own]

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from yaniv_agents.calling.choices import MEASURES, Numbers, objective_named, read_numbers
-from yaniv_agents.calling.jobs import Job, Kind, Opponents, identity
+from yaniv_agents.calling.study import Job, Kind, Opponents, identity
 from yaniv_agents.calling.sweep_result import (
     CrossTable,
     TableSweep,

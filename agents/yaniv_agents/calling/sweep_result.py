@@ -1,19 +1,19 @@
 """What a sweep of fixed thresholds found, and how it is told in a terminal and on a page."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 from yaniv_agents.calling.card import FILLS
 from yaniv_agents.calling.choices import MEASURES, OBJECTIVES, highest_threshold
 from yaniv_agents.calling.study import Study
 from yaniv_agents.reports.measures import EQUILIBRIUM, Measure
-from yaniv_agents.reports.report import ESTIMATE_COLUMNS
+from yaniv_agents.reports.report import ESTIMATE_COLUMNS, estimates_in
 from yaniv_agents.reports.tables import Entry, TextTable, plain_text
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.errors import YanivError, printable
 from yaniv_env.io.formats import Format, Frozen
 from yaniv_env.rules import Rules
-from yaniv_env.rules.text import describe
+from yaniv_env.rules.text import title
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -82,26 +82,20 @@ class ThresholdSweep(Study):
         """The best threshold for each table size."""
         return {table.players: table.best for table in self.tables}
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        """Every estimate as one tidy row. ``against`` is a threshold of the cross-table."""
+    def _estimates(self) -> Iterator[tuple[int, int, int | None, str, Estimate]]:
+        """``against`` is a threshold of the cross-table."""
         for table in self.tables:
-            for threshold, against, figure, value in self._estimates(table):
-                place = {"players": table.players, "threshold": threshold, "against": against}
-                yield place | {"figure": figure} | vars(value)
-
-    def _estimates(self, table: TableSweep) -> Iterator[tuple[int, int | None, str, Estimate]]:
-        thresholds = [row.threshold for row in table.thresholds]
-        for row in table.thresholds:
-            for name, value in row:
-                if isinstance(value, Estimate):
-                    yield row.threshold, None, name, value
-        if table.fresh is not None:
-            yield table.best, None, f"fresh_{self.objective}", table.fresh
-        if (cross := table.cross_table) is not None:
+            players, thresholds = table.players, [row.threshold for row in table.thresholds]
+            for row in table.thresholds:
+                yield from ((players, row.threshold, None, *each) for each in estimates_in(row))
+            if table.fresh is not None:
+                yield players, table.best, None, f"fresh_{self.objective}", table.fresh
+            if (cross := table.cross_table) is None:
+                continue
             for own, cells, share in zip(thresholds, cross.cells, cross.equilibrium, strict=True):
-                yield own, None, "equilibrium", share
+                yield players, own, None, "equilibrium", share
                 for other, cell in zip(thresholds, cells, strict=True):
-                    yield own, other, f"cross_{cross.figure}", cell
+                    yield players, own, other, f"cross_{cross.figure}", cell
 
     def cross_table(self) -> "pd.DataFrame":
         """The means of the two-player cross-table: each row's threshold against each column's."""
@@ -132,10 +126,7 @@ def _title(sweep: ThresholdSweep) -> str:
 def _setting(sweep: ThresholdSweep, table: TableSweep) -> str:
     """The rules, the sample and the seed."""
     matches = f" and {table.matches:,} matches" if table.matches else ""
-    return (
-        f"{describe(table.rules).splitlines()[0]}; seed {sweep.seed}; "
-        f"{table.hands:,} hands{matches} a threshold"
-    )
+    return f"{title(table.rules)}; seed {sweep.seed}; {table.hands:,} hands{matches} a threshold"
 
 
 def _measures(table: TableSweep) -> list[Measure]:

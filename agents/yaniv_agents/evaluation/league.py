@@ -4,10 +4,9 @@ import dataclasses
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from yaniv_agents.evaluation.contest import Contest
 from yaniv_agents.evaluation.plan import ArenaPart, Plan, Schedule
 from yaniv_agents.evaluation.result import ArenaResult
-from yaniv_agents.evaluation.summary import summarise
+from yaniv_agents.evaluation.summary import Contest, summarise
 from yaniv_agents.evaluation.sums import PartPlayer
 from yaniv_agents.jobs.parts import Budget
 from yaniv_agents.jobs.play import Indices

@@ -2,19 +2,19 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from pydantic import model_validator
 
 from yaniv_agents.evaluation.plan import Plan, Schedule
 from yaniv_agents.reports.measures import EQUILIBRIUM, MARGIN, Measure
-from yaniv_agents.reports.report import ESTIMATE_COLUMNS, Report
+from yaniv_agents.reports.report import ESTIMATE_COLUMNS, Report, estimates_in
 from yaniv_agents.reports.tables import Entry, TextTable, plain_text
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.io.formats import Format, Frozen
 from yaniv_env.rules import Rules
-from yaniv_env.rules.text import describe
+from yaniv_env.rules.text import title
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,20 +116,16 @@ class ArenaResult(Figures, Report):
         """The figure in the cross-table: the margin for hands, the win rate for matches."""
         return "margin" if self.episode == "hand" else "win_rate"
 
-    def rows(self) -> Iterator[dict[str, Any]]:
-        """Every estimate as one tidy row. ``opponent`` and ``total`` are None where it has none."""
-        for *place, value in self._estimates():
-            yield dict(zip(self.COLUMNS, (*place, *vars(value).values()), strict=True))
-
     def _estimates(self) -> Iterator[tuple[str, str | None, str, int | None, Estimate]]:
+        """``opponent`` and ``total`` are None where an estimate has none."""
         for pairing in self.pairings:
-            for name, value in _figures(pairing):
+            for name, value in estimates_in(pairing):
                 yield pairing.agent, pairing.opponent, name, None, value
         for agent, cells in zip(self.agents, self.cross, strict=True):
             for other, cell in zip(self.agents, cells, strict=True):
                 if cell is not None and not self.pairings:
                     yield agent.name, other.name, self.headline, None, cell
-            for name, value in _figures(agent):
+            for name, value in estimates_in(agent):
                 yield agent.name, None, name, None, value
             for calls in agent.calls:
                 yield agent.name, None, "share_of_calls", calls.total, calls.share
@@ -151,10 +147,6 @@ class ArenaResult(Figures, Report):
         return plain_text(*_terminal(self))
 
 
-def _figures(model: Frozen) -> Iterator[tuple[str, Estimate]]:
-    return ((name, value) for name, value in model if isinstance(value, Estimate))
-
-
 def _title(result: ArenaResult) -> str:
     """Who played."""
     first, second, *more = (agent.name for agent in result.agents)
@@ -173,7 +165,7 @@ def _setting(result: ArenaResult) -> str:
     counts = " to ".join(dict.fromkeys(f"{deals * players:,}" for deals in (fewest, result.deals)))
     each = " a pairing" if len(result.pairings) > 1 else ""
     return (
-        f"{describe(result.rules).splitlines()[0]}; seed {result.seed}; "
+        f"{title(result.rules)}; seed {result.seed}; "
         f"{counts} {unit}{each}, each deal in {players} seatings"
     )
 

@@ -86,14 +86,18 @@ def play_out(
     agents: Sequence[Agent],
     seats: ArrayLike,
     *,
+    first: ArrayLike | None = None,
     names: Sequence[str] | None = None,
     watchers: Sequence[Watcher] = (),
 ) -> Outcomes:
-    """As ``play``, from wherever the tables of ``engine`` stand. That engine is not changed."""
+    """As ``play``, from wherever the tables of ``engine`` stand. That engine is not changed.
+
+    ``first`` is an action, or one for each table in play, to take before the agents go on.
+    """
     seating = np.broadcast_to(seats, (len(engine), engine.rules.players))
     tables = np.flatnonzero(~engine.done)
     queue = _Queue(engine.fork(tables, auto_reset=False), tables, np.zeros(0, np.int64), 0)
-    return _run(queue, agents, seating, names, watchers)
+    return _run(queue, agents, seating, names, watchers, first)
 
 
 class _Queue:
@@ -124,6 +128,7 @@ def _run(
     seating: Indices,
     names: Sequence[str] | None,
     watchers: Sequence[Watcher],
+    first: ArrayLike | None = None,
 ) -> Outcomes:
     labels = names or [type(agent).__name__ for agent in agents]
     endings: list[tuple[Indices, Records]] = []
@@ -131,7 +136,10 @@ def _run(
         while len(queue.rows):
             engine, rows, tables = queue.engine, queue.rows, queue.tables
             movers = seating[tables, engine.to_move[rows]]
-            actions = _choose(agents, labels, engine, rows, movers)
+            if first is None:
+                actions = _choose(agents, labels, engine, rows, movers)
+            else:
+                actions, first = np.full(len(rows), first), None
             for watcher in watchers:
                 watcher(engine, rows, tables, actions)
             try:

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from yaniv_env.io.formats import SavedResult, csv_text, json_text
+from yaniv_agents.stats.intervals import Estimate
+from yaniv_env.io.formats import Frozen, SavedResult, csv_text, json_text
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -13,13 +14,18 @@ ESTIMATE_COLUMNS = dict.fromkeys(("mean", "low", "high"), "float")
 
 
 class Report(SavedResult):
-    """A subclass gives ``FORMAT``, ``COLUMNS``, ``rows``, ``to_html`` and ``__str__``."""
+    """Needs ``FORMAT``, ``COLUMNS``, ``_estimates`` or ``rows``, ``to_html`` and ``__str__``."""
 
     COLUMNS: ClassVar[dict[str, str | None]]
     """The keys of ``rows``, each with its type in a DataFrame, or None to let pandas choose."""
 
     def rows(self) -> Iterator[dict[str, Any]]:
-        """The contents of ``results.csv``."""
+        """The contents of ``results.csv``: every estimate as one tidy row."""
+        for *labels, value in self._estimates():
+            yield dict(zip(self.COLUMNS, (*labels, *vars(value).values()), strict=True))
+
+    def _estimates(self) -> Iterator[tuple[Any, ...]]:
+        """Each estimate, after the columns that label it."""
         raise NotImplementedError
 
     def to_html(self) -> str:
@@ -43,3 +49,8 @@ class Report(SavedResult):
 
     def __repr__(self) -> str:
         return str(self)
+
+
+def estimates_in(piece: Frozen) -> Iterator[tuple[str, Estimate]]:
+    """The fields that are estimates, by name."""
+    return ((name, value) for name, value in piece if isinstance(value, Estimate))

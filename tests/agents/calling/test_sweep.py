@@ -3,7 +3,7 @@ import pytest
 
 from yaniv_agents import make_agent, sweep_thresholds
 from yaniv_agents.calling.choices import MEASURES, chosen_thresholds, read_numbers
-from yaniv_agents.calling.jobs import Job, StudyPart
+from yaniv_agents.calling.study import Job, StudyPart
 from yaniv_agents.jobs.play import play
 from yaniv_env import Rules, YanivError
 from yaniv_env.errors import AgentError

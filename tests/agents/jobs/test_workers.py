@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from yaniv_agents import arena, call_chart, make_agent, sweep_thresholds
-from yaniv_agents.calling import jobs
+from yaniv_agents.calling import study as studied
 from yaniv_agents.jobs import workers
 from yaniv_agents.jobs.workers import WorkerError
 from yaniv_env import Rules
@@ -64,7 +64,7 @@ def dask_workers(cluster):
 
 @pytest.mark.parametrize("study", [sweep_thresholds, call_chart])
 def test_studies_of_calling_are_the_same_anywhere(study, cluster, eager, monkeypatch):
-    monkeypatch.setattr(jobs, "_TABLES_IN_A_PART", dict.fromkeys(jobs._TABLES_IN_A_PART, 200))
+    monkeypatch.setattr(studied, "_TABLES_IN_A_PART", dict.fromkeys(studied._TABLES_IN_A_PART, 200))
     run = {"rules": Rules(hand_size=2, score_limit=20), "thresholds": "4,5", "hands": 800}
     places = [{"workers": 1}, {"workers": 2}, {"scheduler": cluster.scheduler_address}]
     one, two, dask = (study(**run, **place).to_json() for place in places)

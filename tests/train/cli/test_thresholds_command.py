@@ -5,8 +5,8 @@ import pytest
 
 from support import DATA
 from yaniv_agents import CallChart, ThresholdSweep, call_chart, sweep_thresholds
-from yaniv_agents.calling import jobs
-from yaniv_agents.calling.jobs import Job
+from yaniv_agents.calling import study as studied
+from yaniv_agents.calling.study import Job
 from yaniv_env import Rules, YanivError
 
 RESULTS = {"report.html", "results.csv", "results.json"}
@@ -73,7 +73,7 @@ def test_an_interrupted_study_resumes_to_the_same_result(study, tmp_path, monkey
         played.append(part)
         return play_part(job, part)
 
-    monkeypatch.setattr(jobs, "_TABLES_IN_A_PART", dict.fromkeys(jobs._TABLES_IN_A_PART, 400))
+    monkeypatch.setattr(studied, "_TABLES_IN_A_PART", dict.fromkeys(studied._TABLES_IN_A_PART, 400))
     rules = Rules(hand_size=1, score_limit=20, max_turns=5)
     run = {"rules": rules, "thresholds": "4,5", "hands": 1200, "workers": 1}
     expected, played = study(**run), []
