@@ -66,7 +66,7 @@ def test_the_rules_of_thumb_are_those_on_the_page(cards, known, turn, players, h
 def test_the_gain_of_the_rules_is_what_they_gain_in_real_play_on_the_fresh_deals():
     rules, deals = Rules(players=3), 200
     table = parts.Table("greedy", rules)
-    endings = [parts.Hands(table, fresh, 0, deals)()["endings"] for fresh in (False, True)]
+    endings = [parts.Hands(table, fresh, deals=deals).play()["endings"] for fresh in (False, True)]
     greedy, seeds = table.player(), table_seeds(parts.SEED, "study fresh", deals)
     agents = [greedy, Caller(greedy, by_thumb(3, 3))]
     margins = [
