@@ -27,14 +27,13 @@ class Legality:
     def __init__(self, view: View, row: int, mask: NDArray[np.bool_]) -> None:
         self._view, self._row = view, row
         self._book = rulebook(view.rules)
-        self._legal = np.zeros(1, Legal.dtype)
+        self._table, self._legal = np.zeros(1, Table.dtype), np.zeros(1, Legal.dtype)
         self._allowed: list[int] = np.flatnonzero(mask).tolist()
         self.begun: Throw = tuple(view.throw_order[row, : view.throw_size[row]].tolist())
 
     def _by_rules(self, cards: Throw) -> tuple[list[int], int]:
         """The legal actions after ``cards``, and the place that a run of them has reached."""
         view, thrown = self._view, np.array(cards, np.int8)
-        self._table = np.zeros(1, Table.dtype)
         seen = self._book, view.table_records, view.seat_records, self._row
         throws, endings, place = _legal_after(*seen, thrown, self._table, self._legal)
         return [*_members(throws, 0), *_members(endings, TAKE)], place
@@ -97,9 +96,10 @@ def _legal_after(
     legal: Rows[Legal],
 ) -> tuple[int, int, int]:
     rules, view, table = book[0], views[row], tables[0]
-    lay_out(rules, view, seats[row], table)
-    for index in range(view.throw_size):
-        give(rules, table, int(view.seat), int(view.throw_order[index]))
+    if table.active == 0:  # Later calls only take back the last throw tried.
+        lay_out(rules, view, seats[row], table)
+    for index in range(table.throw_size):
+        give(rules, table, int(view.seat), int(table.throw[index]))
     table.throw_size = 0
     find_legal(rules, table, legal[0])  # The whole hand settles whether a single may be thrown.
     for card in cards:

@@ -11,7 +11,7 @@ from scipy.stats import chisquare
 
 from support.games import EVERY_GAME, EVERY_TABLE, at_random, label, mixed_rules
 from yaniv_agents import make_agent
-from yaniv_agents.baselines import call_totals
+from yaniv_agents.baselines import heuristic
 from yaniv_agents.jobs.play import play
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL, PASS, action_name
@@ -139,7 +139,7 @@ def test_a_player_who_has_only_taken_lately_draws(name):
 
 @pytest.mark.parametrize("name", ["greedy", "lookahead"])
 def test_any_total_is_not_called_only_the_tuned_one(name):
-    tuned = call_totals.NO_LIMIT_LAST_ROUND[3 - 2]
+    tuned = heuristic.NO_LIMIT_LAST_ROUND[3 - 2]
     others = ("9d 8s", "8c Jd")
     at, above = (f"{'QA23456789'[total]}h Qd" for total in (tuned, tuned + 1))
     assert turn(name, at, rules="declare", others=others) == "call"
