@@ -2,10 +2,11 @@
 
 import itertools
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from yaniv_env.actions import ACTIONS
@@ -64,6 +65,7 @@ class LearnerTables:
         self._lenient = one_of("on_illegal", on_illegal, OnIllegal) == "random"
         self._fixed_seat = self._check_seat(seat)
         self.engine = Engine(self.rules, count, episode=episode, reward=reward, auto_reset=False)
+        self.spaces = conventions.observation_box(self.rules.players), spaces.Discrete(ACTIONS)
         self.seating = Seating(opponents, self.rules, count)
         self.history = History(self.engine.fork(0))
         self.all = np.arange(count, dtype=np.int64)
@@ -237,6 +239,8 @@ class LearnerTables:
 class OneSeat:
     """What the adapters over ``LearnerTables`` have in common."""
 
+    render: Callable[..., Any]
+
     def _open(self, num_envs: int, rules: RulesLike, settings: Mapping[str, Any]) -> None:
         self._tables = LearnerTables(num_envs, rules, **settings)
         self.rules, self.render_mode = self._tables.rules, self._tables.render_mode
@@ -248,3 +252,8 @@ class OneSeat:
     def view(self) -> View:
         """What the learner knows at each table, in the form that an ``Agent`` reads."""
         return self._tables.view()
+
+    def _observe(self) -> NDArray[np.float32]:
+        if self.render_mode == "human":
+            self.render()
+        return self.view().observation()

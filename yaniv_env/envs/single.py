@@ -7,7 +7,6 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_env.actions import ACTIONS
 from yaniv_env.envs import conventions
 from yaniv_env.envs.conventions import Frame, Info
 from yaniv_env.envs.learner import News, OneSeat
@@ -37,8 +36,7 @@ class YanivEnv(OneSeat, gymnasium.Env[Observation, Any]):
 
     def __init__(self, rules: RulesLike = "yaniv", **settings: Any) -> None:
         self._open(1, rules, settings)
-        self.observation_space = conventions.observation_box(self.rules.players)
-        self.action_space = gymnasium.spaces.Discrete(ACTIONS)
+        self.observation_space, self.action_space = self._tables.spaces
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -73,6 +71,4 @@ class YanivEnv(OneSeat, gymnasium.Env[Observation, Any]):
         return self._tables.render(0)
 
     def _look(self, news: News) -> tuple[Observation, Info]:
-        if self.render_mode == "human":
-            self.render()
-        return self.view().observation()[0], self._tables.infos(self._tables.all, news)[0]
+        return self._observe()[0], self._tables.infos(self._tables.all, news)[0]

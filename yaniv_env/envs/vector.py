@@ -4,12 +4,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from yaniv_env.actions import ACTIONS
 from yaniv_env.engine.arguments import check_actions, check_rows
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.envs import conventions
@@ -74,8 +72,7 @@ class YanivVectorEnv(VectorMethods, VectorEnv[Observations, Any, NDArray[Any]]):
         self.metadata = {**self.metadata, "autoreset_mode": self.autoreset_mode}
         self._open(num_envs, rules, settings)
         self.num_envs = len(self._tables.all)
-        self.single_observation_space = conventions.observation_box(self.rules.players)
-        self.single_action_space = spaces.Discrete(ACTIONS)
+        self.single_observation_space, self.single_action_space = self._tables.spaces
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
 
@@ -145,8 +142,6 @@ class YanivVectorEnv(VectorMethods, VectorEnv[Observations, Any, NDArray[Any]]):
         return infos
 
     def _look(self, rows: Indices, news: News, infos: Info) -> tuple[Observations, Info]:
-        if self.render_mode == "human":
-            self.render()
         given = np.zeros(self.num_envs, np.bool_)
         given[rows] = True
         infos["action_mask"] = (self.action_masks() & given[:, None]).view(np.int8)
@@ -154,7 +149,7 @@ class YanivVectorEnv(VectorMethods, VectorEnv[Observations, Any, NDArray[Any]]):
         infos["_action_mask"], infos["_seat"] = given, given.copy()
         for table, info in news.items():
             self._add_info(infos, info, table)
-        return self.view().observation(), infos
+        return self._observe(), infos
 
 
 def _autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:

@@ -61,16 +61,14 @@ def read_text(path: PathLike, limit: int) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def parse_json(
-    text: str, source: PathLike, *, line: int = 1, max_nesting: int = MAX_NESTING
-) -> Any:
+def parse_json(text: str, source: PathLike, *, line: int = 1) -> Any:
     """Parse strict JSON. Messages name ``source``, in which the text starts on ``line``."""
     where = f"{source}" if "\n" in text.strip() else f"{source}, line {line}"
     depth = 0
     for token in _JSON_TOKEN.findall(text):
         depth += (token in ("[", "{")) - (token in ("]", "}"))
-        if depth > max_nesting:
-            raise FileError(f"{where}: brackets nest over {max_nesting} deep, which is the limit")
+        if depth > MAX_NESTING:
+            raise FileError(f"{where}: brackets nest over {MAX_NESTING} deep, which is the limit")
     try:
         return json.loads(
             text,

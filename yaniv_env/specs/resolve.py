@@ -68,14 +68,12 @@ def _from_text(target: str, rules: Rules, seed: int, options: dict[str, Any]) ->
         return _build(names[name].load(), name, [rules], seed, options)
     if _PY.match(target):
         return _from_object(_import(target), target, rules, seed, options)
-    if exists(target):
+    if exists(target) or (name not in names and re.search(r"[./\\]", target)):
         return _from_path(target, rules, seed, options)
     if name in names:
         raise AgentError(
             f"the options in {brief(target)} need names and values, as in '{name}:threshold=3'"
         )
-    if re.search(r"[./\\]", target):
-        return _from_path(target, rules, seed, options)
     raise AgentError(
         f"there is no agent {brief(target)}: {suggest(name, names)} "
         "(a run folder, a weights file or py:module:attribute also names one)"
@@ -111,10 +109,8 @@ def _import(target: str) -> Any:
     try:
         found = importlib.import_module(module)
     except (Exception, SystemExit) as error:
-        missing = isinstance(error, ModuleNotFoundError) and error.name in (
-            module,
-            module.partition(".")[0],
-        )
+        package = module.partition(".")[0]
+        missing = isinstance(error, ModuleNotFoundError) and error.name in (module, package)
         cause = f"it is neither installed nor in {folder}" if missing else repr(error)
         raise AgentError(f"cannot import {brief(module)}: {printable(cause)}") from error
     for name in attribute.split("."):

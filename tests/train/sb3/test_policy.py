@@ -13,7 +13,7 @@ from yaniv_agents import make_agent
 from yaniv_agents.network.features.encode import encode
 from yaniv_env import Engine, YanivError
 from yaniv_train.sb3 import NetworkPolicy, ScaledRewards, YanivVecEnv
-from yaniv_train.sb3.observations import as_view
+from yaniv_train.sb3.policy import as_view
 
 
 def model_for(envs, **keywords):

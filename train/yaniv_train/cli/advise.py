@@ -80,7 +80,4 @@ def command(
         key: value for key, value in flags if value is not False and value not in (None, (), [])
     }
     advice = advise(file, options.chosen_rules(rules, players, settings), players, seed, **keys)
-    if as_json:
-        options.print_json(advice.to_json())
-    else:
-        print(advice.text(top))
+    options.show(advice, as_json, lambda advice: advice.text(top))

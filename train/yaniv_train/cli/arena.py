@@ -86,9 +86,6 @@ def command(
             f"--{unit} {asked} was rounded up to {played}, which is {result.deals} whole deals"
         )
         typer.echo(rounded, err=True)
-    if as_json:
-        options.print_json(result.to_json())
-    else:
-        print(result)
+    options.show(result, as_json)
     if out is not None:
         typer.echo(f"Report: {printable(out / PAGE_FILE)}", err=as_json)

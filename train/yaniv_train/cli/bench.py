@@ -52,7 +52,4 @@ def command(
         result = bench(
             rows or (), slow=slow, seconds=seconds, repeats=repeats, seed=seed, progress=progress
         )
-    if as_json:
-        options.print_json(result.to_json())
-    else:
-        print(as_text(result))
+    options.show(result, as_json, as_text)

@@ -1,5 +1,6 @@
 """The flags that subcommands share, and the way their results and progress are shown."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,6 +45,11 @@ def option(flag: str, metavar: str, text: str) -> Any:
     return typer.Option(flag, metavar=metavar, help=text, show_default=False)
 
 
+def given(**values: Any) -> dict[str, Any]:
+    """The flags that were typed, so that the others keep the library's own defaults."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
 def chosen_rules(name: str, players: int | None, settings: list[str] | None) -> Rules:
     """The rules that ``--rules``, ``--players`` and ``--set`` add up to."""
     return resolve_rules(name, **overrides(settings, players))
@@ -71,3 +77,11 @@ def console(*, stderr: bool = False) -> Console:
 def print_json(data: Any) -> None:
     """Print a result as strict JSON."""
     print(json_text(data), end="")
+
+
+def show(result: Any, as_json: bool, in_words: Callable[[Any], str] = str) -> None:
+    """Print a result that has ``to_json``, in the form that ``--json`` chooses."""
+    if as_json:
+        print_json(result.to_json())
+    else:
+        print(in_words(result))

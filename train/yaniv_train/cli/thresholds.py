@@ -1,6 +1,6 @@
 """``yaniv thresholds``: when to call."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -80,10 +80,10 @@ def command(
     from yaniv_agents.reports.report import PAGE_FILE
 
     sizes = () if players is None else read_numbers(players, "table sizes")
-    of_sweep = _given(precision=precision, matches=matches)
-    of_chart = _given(iterations=iterations)
+    of_sweep = options.given(precision=precision, matches=matches)
+    of_chart = options.given(iterations=iterations)
     _check_flags(chart, [*of_sweep, *["no-cross-table"] * no_cross_table], list(of_chart), sizes)
-    shared = _given(
+    shared = options.given(
         rules=options.chosen_rules(rules, min(sizes, default=None), settings),
         thresholds=thresholds,
         objective=objective,
@@ -99,20 +99,14 @@ def command(
     with progress_bar("parts") as progress:
         study, own = (call_chart, of_chart) if chart else (sweep_thresholds, of_sweep)
         result = study(agent, opponents, **shared, **own, progress=progress)
-    if as_json:
-        options.print_json(result.to_json())
-    elif isinstance(result, CallChart):
+    if isinstance(result, CallChart) and not as_json:
         options.console().print(card_text(card_of(result)), soft_wrap=True)
     else:
-        print(result)
+        options.show(result, as_json)
     if out is not None:
         typer.echo(f"Report: {printable(out / PAGE_FILE)}", err=as_json)
         if chart:
             typer.echo(f"To play it: AGENT:chart={printable(out / CHART_FILE)}", err=as_json)
-
-
-def _given(**values: Any) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def _check_flags(

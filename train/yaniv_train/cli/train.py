@@ -73,21 +73,20 @@ def command(
             "--resume takes the folder of a self-play run as --out, and no --overwrite"
         )
     require("train", "training", "torch", "safetensors", "tensorboard")
-    flags: dict[str, Any] = {
-        "minutes": minutes,
-        "steps": steps,
-        "rules": rules or None,
-        "players": players or None,
-        "set": options.overrides(settings) or None,
-        "episode": episode,
-        "opponents": opponents or None,
-        "baseline": baseline,
-        "init": init,
-        "device": device,
-        "seed": seed,
-        "workers": workers,
-    }
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = options.given(
+        minutes=minutes,
+        steps=steps,
+        rules=rules or None,
+        players=players or None,
+        set=options.overrides(settings) or None,
+        episode=episode,
+        opponents=opponents or None,
+        baseline=baseline,
+        init=init,
+        device=device,
+        seed=seed,
+        workers=workers,
+    )
     import yaniv_train
 
     if resume and out is not None:

@@ -1,9 +1,11 @@
 """The project's network as a policy for ``MaskablePPO``."""
 
+import functools
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Space
+from numpy.typing import NDArray
 from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
@@ -14,13 +16,39 @@ from yaniv_agents.network.model import ILLEGAL, Network, Summary
 from yaniv_agents.network.shape import Shape
 from yaniv_agents.sb3.model import Description
 from yaniv_env.actions import ACTIONS
+from yaniv_env.cards import CARDS
 from yaniv_env.errors import YanivError
-from yaniv_env.layout import observation_size
-from yaniv_env.rules import RulesLike, resolve_rules
+from yaniv_env.layout import VIEW_SEAT, VIEW_TABLE, Piece, observation_scale, pieces, rule_features
+from yaniv_env.rules import Rules, RulesLike, resolve_rules
+from yaniv_env.view import View
 from yaniv_train.run.optimizer import Muon
-from yaniv_train.sb3.observations import as_view
 
 _WEIGHT_DECAY = 0.01
+_CARD_BITS = 1 << np.arange(CARDS, dtype=np.int64)
+
+
+def as_view(observations: NDArray[np.float32], rules: Rules) -> View:
+    """The view that gives ``observations``. The seat, key and order of cards are not in them."""
+    features = rule_features(rules)
+    if not (observations[:, -len(features) :] == features).all():
+        raise YanivError(
+            f"these are not plain observations of the policy's {rules.name} rules: give it "
+            "policy_kwargs={'rules': envs.rules}, and do not normalise observations"
+        )
+    counts = np.rint(observations / observation_scale(rules.players)).astype(np.int16)
+    table = np.zeros(len(counts), VIEW_TABLE)
+    seats = np.zeros((len(counts), rules.players), VIEW_SEAT)
+    for piece in _fields(rules.players):
+        field = (table if piece.seat is None else seats[:, piece.seat])[piece.name]
+        field[...] = counts[:, piece.where].reshape(field.shape)
+    table["hand_bits"] = (table["hand"] > 0) @ _CARD_BITS
+    table["takeable_bits"] = (table["takeable"] > 0) @ _CARD_BITS
+    return View(rules, table, seats)
+
+
+@functools.cache
+def _fields(players: int) -> list[Piece]:
+    return [piece for piece in pieces(players) if not piece.name.startswith("rules.")]
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
@@ -42,7 +70,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         shape: Shape | dict[str, int] | None = None,
     ) -> None:
         self.rules, self.shape = resolve_rules(rules), Shape.model_validate(shape or {})
-        if observation_space.shape != (observation_size(self.rules.players),):
+        if observation_space.shape != observation_scale(self.rules.players).shape:
             raise YanivError(
                 f"these are not the observations of a table of {self.rules.players}: "
                 "give the policy policy_kwargs={'rules': envs.rules}"

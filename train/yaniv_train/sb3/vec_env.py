@@ -5,16 +5,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
-from stable_baselines3.common.vec_env.base_vec_env import (
-    VecEnv,
-    VecEnvIndices,
-    VecEnvObs,
-    VecEnvStepReturn,
-    VecEnvWrapper,
-)
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
-from yaniv_env.actions import ACTIONS
-from yaniv_env.envs.conventions import RENDER_METADATA, observation_box
+from yaniv_env.envs.conventions import RENDER_METADATA
 from yaniv_env.envs.learner import News
 from yaniv_env.envs.vector import METHODS, VectorMethods
 from yaniv_env.errors import YanivError, whole_number
@@ -41,11 +35,7 @@ class YanivVecEnv(VectorMethods, VecEnv):
     ) -> None:
         self._open(num_envs, rules, settings)
         self._actions: Any = None
-        super().__init__(
-            len(self._tables.all),
-            observation_box(self.rules.players),
-            gymnasium.spaces.Discrete(ACTIONS),
-        )
+        super().__init__(len(self._tables.all), *self._tables.spaces)
         self.metadata = {**RENDER_METADATA}
         if seed is not None:
             self.seed(whole_number("seed", seed, 0))
@@ -116,11 +106,6 @@ class YanivVecEnv(VectorMethods, VecEnv):
         rows = np.fromiter(news, np.int64)
         for table, info in zip(rows.tolist(), self._tables.infos(rows, news), strict=True):
             self.reset_infos[table] = info
-
-    def _observe(self) -> NDArray[np.float32]:
-        if self.render_mode == "human":
-            self.env_method("render")
-        return self.view().observation()
 
 
 class ScaledRewards(VecEnvWrapper):
