@@ -41,8 +41,7 @@ def endings_for_every_seat(agent: Agent, rules: Rules, seeds: Indices, highest: 
             endings[forked] = _by_seat(called, deals[forked])
             own = movers[:, None] == np.arange(players)
             mine = endings[own]
-            for field in SITUATION.names or ():
-                mine[field] = seen[field]
+            mine[list(SITUATION.names or ())] = seen
             mine["chance_for"] = movers
             found.extend([mine[noted], endings[opens[:, None] & ~own]])
         if held_back.any():

@@ -55,8 +55,6 @@ class HandFindings:
         thumbs = [sample.scores(opening | by_thumb(count, self.players)(fresh)) for count in used]
         self.each_rule = [self._gain(step) for step in np.diff(thumbs, axis=0)]
         self.thumbs = self._gain(thumbs[-1] - always)
-        self.thumbs_over_best = self._gain(thumbs[-1] - margins[:, self.best])
-        self.thumbs_over_own_way = self._gain(thumbs[-1])
 
         no_opening = sample.scores(~opening & (fresh["total"] <= self.best))
         self.opening = self._gain(margins[:, self.best] - no_opening)

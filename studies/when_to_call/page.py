@@ -11,7 +11,7 @@ from studies.when_to_call import plan, thumbs
 from studies.when_to_call.findings import Findings, HandFindings, Pick
 from studies.when_to_call.parts import SEED
 from yaniv_agents.calling.choices import MEASURES
-from yaniv_agents.stats.intervals import Estimate
+from yaniv_agents.reports.measures import MARGIN
 
 TEMPLATE = Path(__file__).with_name("page.md.jinja")
 UNSUPPORTED = " *(This run does not show that.)*"
@@ -48,9 +48,8 @@ def write_up(findings: Findings, played: plan.Plan) -> Page:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters.update(points=_points, percent=_percent, pick=_pick, gain=_gain)
-    environment.filters["count"] = "{:,}".format
-    environment.filters["all_gain"] = _all_gain
+    environment.filters.update(points=MARGIN.show, percent=MEASURES["matches_won"].show)
+    environment.filters.update(pick=_pick, gain=_gain, all_gain=_all_gain, count="{:,}".format)
     environment.tests["gain"] = lambda estimate: estimate.low > 0
     environment.tests["loss"] = lambda estimate: estimate.high < 0
     environment.tests["unclear"] = lambda estimate: estimate.low <= 0 <= estimate.high
@@ -72,19 +71,11 @@ def _all_gain(tables: Sequence[HandFindings], figure: str) -> bool:
     return all(getattr(table, figure).low > 0 for table in tables)
 
 
-def _points(estimate: Estimate) -> str:
-    return MEASURES["margin"].show(estimate)
-
-
 def _gain(table: HandFindings) -> str:
     """The best threshold's gain over calling at every chance, where that is a way to play."""
     if not table.has_limit:
         return "n/a"
-    return "0" if table.best == table.limit else _points(table.gain)
-
-
-def _percent(estimate: Estimate, *, signed: bool = False) -> str:
-    return MEASURES["matches_won"].show(estimate, signed=signed)
+    return "0" if table.best == table.limit else MARGIN.show(table.gain)
 
 
 def _pick(pick: Pick | HandFindings) -> str:

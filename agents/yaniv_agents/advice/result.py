@@ -4,6 +4,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from yaniv_agents.reports.tables import WIDTH
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.io.formats import Format
 from yaniv_env.readable.wording import percent
@@ -11,7 +12,6 @@ from yaniv_env.rules import Rules
 
 FORMAT = Format("yaniv-advice")
 
-_WIDTH = 80
 _WORTH_TELLING = 0.05
 
 
@@ -131,4 +131,4 @@ class Advice:
 
 
 def _wrap(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(text, _WIDTH, subsequent_indent=indent)
+    return textwrap.wrap(text, WIDTH, subsequent_indent=indent)

@@ -64,8 +64,7 @@ def find_endings(
             rest = where[last_round]
             outcomes = play_out(fork, agents, seats[where], names=names)
             endings[last_round] = endings_of(outcomes, rest, own[rest])
-        for field in SITUATION.names or ():
-            endings[field] = seen[field]
+        endings[list(SITUATION.names or ())] = seen
         endings["chance_for"] = callers
         found.append(endings)
 

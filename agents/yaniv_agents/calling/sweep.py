@@ -19,7 +19,7 @@ from yaniv_agents.stats import ratings
 from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.io.files import PathLike
-from yaniv_env.rules import Rules, RulesLike, resolve_rules
+from yaniv_env.rules import RulesLike, resolve_rules
 from yaniv_env.specs import AgentSpec
 
 DEFAULT_PRECISION = 0.1
@@ -82,7 +82,8 @@ def sweep_thresholds(
     {2: 0}
     """
     measure = objective_named(objective)
-    games = [resolve_rules(rules)] if players is None else _at_sizes(rules, players)
+    sizes = () if players is None else read_numbers(players, "table sizes")
+    games = [resolve_rules(rules, players=size) for size in sizes] or [resolve_rules(rules)]
     if matches is not None:
         matches = whole_number("matches", matches, 0, MAX_GAMES)
     if matches == 0 and measure.name == "matches_won":
@@ -104,10 +105,6 @@ def sweep_thresholds(
     if out is not None:
         output.finish(result.result_files())
     return result
-
-
-def _at_sizes(rules: RulesLike, players: Numbers) -> list[Rules]:
-    return [resolve_rules(rules, players=size) for size in read_numbers(players, "table sizes")]
 
 
 def _sweep_table(job: Job, lengths: _Lengths, runner: Runner) -> TableSweep:

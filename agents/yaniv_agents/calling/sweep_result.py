@@ -112,7 +112,16 @@ class ThresholdSweep(Study):
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
-        return _page(self)
+        from yaniv_agents.calling.pictures import sweep_picture
+        from yaniv_agents.reports.page import inline_svg, render_page
+
+        plots = [
+            inline_svg(sweep_picture({measure: curves}), f"{measure.label} by threshold")
+            for measure, curves in _curves(self).items()
+        ]
+        words = {"title": _title, "setting": _setting, "findings": _findings, "mix": _mix}
+        tables = {"figures": _figures_table, "cross": _cross_table, "cross_caption": _cross_caption}
+        return render_page(__package__, "sweep.html", study=self, plots=plots, **words, **tables)
 
     def __str__(self) -> str:
         return plain_text(*_terminal(self))
@@ -234,16 +243,3 @@ def _terminal(sweep: ThresholdSweep) -> Iterator[str | TextTable]:
             yield from _cross_table(table, cross, on_page=False).split(_CROSS_COLUMNS)
             yield _mix(table, cross)
     yield from ("", "± is the 95% interval. Asaf is the share of calls that failed.")
-
-
-def _page(sweep: ThresholdSweep) -> str:
-    from yaniv_agents.calling.pictures import sweep_picture
-    from yaniv_agents.reports.page import inline_svg, render_page
-
-    plots = [
-        inline_svg(sweep_picture({measure: curves}), f"{measure.label} by threshold")
-        for measure, curves in _curves(sweep).items()
-    ]
-    words = {"title": _title, "setting": _setting, "findings": _findings, "mix": _mix}
-    tables = {"figures": _figures_table, "cross": _cross_table, "cross_caption": _cross_caption}
-    return render_page(__package__, "sweep.html", study=sweep, plots=plots, **words, **tables)

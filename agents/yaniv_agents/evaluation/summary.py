@@ -14,7 +14,7 @@ from yaniv_agents.jobs.parts import GROUPS, Arrays, added
 from yaniv_agents.jobs.roster import Roster
 from yaniv_agents.stats import ratings
 from yaniv_agents.stats.intervals import Estimate, Floats, Tally
-from yaniv_agents.stats.luck.control import corrected_margin, luck_weights
+from yaniv_agents.stats.luck import corrected_margin, luck_weights
 from yaniv_env.io.formats import versions
 
 _INDEX = {name: index for index, name in enumerate(FIGURES)}

@@ -15,8 +15,7 @@ from yaniv_agents.jobs.parts import GROUPS, Arrays
 from yaniv_agents.jobs.play import Indices, Outcomes, Watcher, play, win_shares
 from yaniv_agents.jobs.roster import Roster
 from yaniv_agents.stats.intervals import Floats, Tally
-from yaniv_agents.stats.luck.control import luck_products
-from yaniv_agents.stats.luck.draws import DrawLuck
+from yaniv_agents.stats.luck import DrawLuck, luck_products
 
 FIGURES = {
     "margin": ("margin", "hands"),

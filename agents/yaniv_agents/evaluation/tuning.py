@@ -9,10 +9,10 @@ from typing import Annotated, Literal
 
 import numpy as np
 import typer
-from numpy.typing import NDArray
 
 from yaniv_agents.baselines import Counter, Greedy, Lookahead
-from yaniv_agents.jobs.play import play
+from yaniv_agents.jobs.play import Indices, play
+from yaniv_agents.stats.intervals import Floats
 from yaniv_env.engine.batch import Engine
 from yaniv_env.rules import MAX_PLAYERS, Rules
 from yaniv_env.rules.presets import PRESETS
@@ -20,7 +20,6 @@ from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_env.specs.protocol import Agent
 from yaniv_env.specs.threshold import Threshold
 
-Seeds = NDArray[np.int64]
 Count = Annotated[int, typer.Option(min=1)]
 Seed = Annotated[int, typer.Option(min=0)]
 
@@ -35,7 +34,7 @@ _DEALS_PER_OPENING = 50
 app = typer.Typer(add_completion=False, no_args_is_help=True)
 
 
-def _margin(agent: Agent, others: Agent, rules: Rules, seeds: Seeds) -> float:
+def _margin(agent: Agent, others: Agent, rules: Rules, seeds: Indices) -> float:
     """The mean margin of ``agent`` in seat 0. The deal decides who starts."""
     seats = np.minimum(np.arange(rules.players), 1)
     return float(play([agent, others], seats, rules, seeds).margins[:, 0].mean())
@@ -45,7 +44,7 @@ def _at(total: int, rules: Rules) -> Agent:
     return Threshold(Greedy(rules), rules, total)
 
 
-def _steady_total(rules: Rules, seeds: Seeds, start: int) -> int:
+def _steady_total(rules: Rules, seeds: Indices, start: int) -> int:
     """The highest total at which a table of ``greedy`` gives nobody a reason to wait for less.
 
     The search stops above any total that is so hard to reach that hands stall.
@@ -63,7 +62,7 @@ def _steady_total(rules: Rules, seeds: Seeds, start: int) -> int:
     return next(filter(holds, range(start, 0, -1)), 0)
 
 
-def _opening_total(rules: Rules, seeds: Seeds) -> int:
+def _opening_total(rules: Rules, seeds: Indices) -> int:
     """The best total for the opening call against ``greedy``, on the deals that allow one."""
     totals = range(rules.highest_call or 0, (rules.opening_call_limit or 0) + 1)
     dealt = [
@@ -97,7 +96,7 @@ def _games() -> list[Rules]:
     return [*smallest, *(rules.replace(players=4) for rules in smallest), Rules(sevens=True)]
 
 
-def _with_weights(agent: Lookahead | Counter, logarithms: NDArray[np.float64]) -> Agent:
+def _with_weights(agent: Lookahead | Counter, logarithms: Floats) -> Agent:
     variant = copy.copy(agent)
     variant.weights = np.exp(logarithms).view(agent.weights.dtype)
     return variant

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -29,16 +29,10 @@ class Roster:
     """
 
     def __init__(
-        self,
-        specs: Sequence[AgentSpec] | Mapping[str, AgentSpec],
-        rules: Rules,
-        seed: int,
-        names: Sequence[str] = (),
+        self, specs: Sequence[AgentSpec], rules: Rules, seed: int, names: Sequence[str] = ()
     ) -> None:
         if isinstance(names, str) or len(names) > len(specs):
             raise AgentError(f"give a list of at most {len(specs)} names, not {brief(names)}")
-        if isinstance(specs, Mapping):
-            names, specs = list(specs), list(specs.values())
         self.specs = list(specs)
         self.names = _distinct([*names, *map(describe, self.specs[len(names) :])])
         self.rules = rules

@@ -9,8 +9,9 @@ from yaniv_agents.network.agent import choose_unforced
 from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.model import Network
 from yaniv_agents.search.policy import believe, complete_turns, preferences
-from yaniv_agents.search.rollouts import Floats, roll_out
+from yaniv_agents.search.rollouts import roll_out
 from yaniv_agents.search.worlds import Beliefs, draw_worlds
+from yaniv_agents.stats.intervals import Floats
 from yaniv_env.seeds import derive_seed
 from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View

@@ -10,12 +10,11 @@ from yaniv_agents.network.features.table import POINTS
 from yaniv_agents.network.model import Network
 from yaniv_agents.search.policy import NO_ACTION, likeliest, worth
 from yaniv_agents.standing import hand_rewards
+from yaniv_agents.stats.intervals import Floats
 from yaniv_env.actions import DRAW, TAKE
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.result import StepResult
 from yaniv_env.specs.protocol import Actions
-
-Floats = NDArray[np.float64]
 
 _CHUNK = 2048
 _OPINIONS = 4

@@ -5,7 +5,7 @@ import pytest
 
 from yaniv_agents import arena, make_agent
 from yaniv_agents.jobs.play import play, play_out
-from yaniv_agents.stats.luck.draws import DrawLuck
+from yaniv_agents.stats.luck import DrawLuck
 from yaniv_env import Engine, Rules
 from yaniv_env.errors import AgentError
 from yaniv_env.seeds import table_seeds

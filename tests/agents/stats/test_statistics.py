@@ -6,7 +6,7 @@ from scipy import stats
 
 from yaniv_agents.stats import ratings
 from yaniv_agents.stats.intervals import Tally
-from yaniv_agents.stats.luck.control import corrected_margin, luck_products
+from yaniv_agents.stats.luck import corrected_margin, luck_products
 
 
 def coverage(estimates, truth):

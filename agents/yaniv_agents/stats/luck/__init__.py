@@ -1,1 +1,0 @@
-"""A control variate for the luck of the draws."""
