@@ -59,6 +59,11 @@ class TomlFile:
             where = f"{self.path}, line {lines[field]}" if field else self.path
             raise type(error)(f"{where}: {error}", fields=error.fields) from None
 
+    def is_heading(self, key: str) -> bool:
+        """Whether ``key`` is written as ``[key]``. An inline table parses to the same value."""
+        number = self._lines().get(key)
+        return number is not None and self.text.split("\n")[number - 1].lstrip().startswith("[")
+
     def _lines(self) -> dict[str, int]:
         """The first line to set each key, as written and as read. tomllib keeps no positions."""
         lines: dict[str, int] = {}

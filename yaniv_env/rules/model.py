@@ -300,12 +300,12 @@ def _pairs(value: Any) -> Any:
 
 def _check_keys(file: TomlFile) -> None:
     keys = ["preset", "version", *(field for field in Rules.model_fields if field != "name")]
-    for key, value in file.table.items():
+    for key in file.table:
         if key in keys:
             continue
         if key == "name":
             problem = 'a file has no name field: choose the game with preset = "..."'
-        elif isinstance(value, dict):
+        elif file.is_heading(key):
             problem = (
                 f"a rules file has no sections: remove the heading {brief(key)}, "
                 f"or if it is meant as a rule, {suggest(key, keys)}"
