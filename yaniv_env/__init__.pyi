@@ -5,5 +5,8 @@ from .envs.opponents import Pool as Pool
 from .errors import IllegalActionError as IllegalActionError
 from .errors import YanivError as YanivError
 from .rules import Rules as Rules
+from .specs.memory import Memories as Memories
+from .specs.memory import Memory as Memory
+from .specs.memory import Recall as Recall
 from .view import View as View
 from .yaniv_v0 import env as env

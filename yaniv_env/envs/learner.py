@@ -66,7 +66,7 @@ class LearnerTables:
         self._fixed_seat = self._check_seat(seat)
         self.engine = Engine(self.rules, count, episode=episode, reward=reward, auto_reset=False)
         self.spaces = conventions.observation_box(self.rules.players), spaces.Discrete(ACTIONS)
-        self.seating = Seating(opponents, self.rules, count)
+        self.seating = Seating(opponents, self.engine)
         self.history = History(self.engine.fork(0))
         self.all = np.arange(count, dtype=np.int64)
         self.seats = np.zeros(count, np.int64)
@@ -90,6 +90,7 @@ class LearnerTables:
             for table in tables.tolist():
                 self._seat(table, *start_of[table])
                 news[table] = {"skipped_hands": skipped, "opponents": self.seating.names(table)}
+            self.seating.memories.begin(tables)
             if len(self.all) == 1:
                 self.history = History(self.engine)
             self._owed[tables], self.finished[tables] = 0, False
@@ -204,13 +205,13 @@ class LearnerTables:
 
     def _play_opponents(self, tables: Indices, news: News) -> None:
         while True:
-            movers = self.seating.movers(self.engine, tables)
+            movers = self.seating.movers(tables)
             theirs = (movers != LEARNER) & ~self.finished[tables]
             tables = tables[theirs]
             if not len(tables):
                 return
             try:
-                actions = self.seating.act(self.engine, tables, movers[theirs])
+                actions = self.seating.act(tables, movers[theirs])
                 self._play(actions, tables, news)
             except BaseException:
                 # Otherwise the learner would be handed an opponent's turn, and its mask.
@@ -219,7 +220,7 @@ class LearnerTables:
 
     def _play(self, actions: Actions, tables: Indices, news: News) -> None:
         """Step the engine, and credit the learner with the hands that end."""
-        result = self.engine.step(actions, tables)
+        result = self.seating.memories.step(actions, tables)
         if len(self.all) == 1:
             self.history.actions += np.ravel(actions).tolist()
         (ended,) = result.hand_over.nonzero()

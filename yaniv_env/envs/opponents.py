@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.errors import AgentError, brief
-from yaniv_env.rules import Rules
 from yaniv_env.specs import AgentSpec, make_agent
+from yaniv_env.specs.memory import Memories
 from yaniv_env.specs.protocol import Actions, Agent
 
 LEARNER = -1
@@ -63,12 +63,15 @@ class _Member(NamedTuple):
 
 
 class Seating:
-    """The opponents seated at each table. All the turns of one agent are played in one batch."""
+    """The opponents seated at each table. All the turns of one agent are played in one batch.
 
-    def __init__(self, opponents: Opponents, rules: Rules, tables: int) -> None:
-        self._rules = rules
+    The tables are stepped through ``memories``, for the opponents who remember.
+    """
+
+    def __init__(self, opponents: Opponents, engine: Engine) -> None:
+        self._rules, self.memories = engine.rules, Memories(engine)
         self._members: dict[int, _Member] = {}
-        self._seated = np.full((tables, rules.players), LEARNER)
+        self._seated = np.full((len(engine), engine.rules.players), LEARNER)
         self.replace(opponents)
 
     def replace(self, opponents: Opponents) -> None:
@@ -87,6 +90,7 @@ class Seating:
         wanted = set(np.unique(self._seated).tolist()).union(*(choices for choices, _ in draws))
         self._members = {number: members[number] for number in members.keys() & wanted}
         self._draws = draws
+        self.memories.admit(member.agent for member in self._members.values())
 
     def seat(self, table: int, learner: int, chances: list[float]) -> None:
         """Fill one table, given a number in [0, 1) for each other seat."""
@@ -101,22 +105,22 @@ class Seating:
         numbers = self._seated[table].tolist()
         return [None if number == LEARNER else self._members[number].name for number in numbers]
 
-    def movers(self, engine: Engine, tables: Indices) -> NDArray[np.int64]:
+    def movers(self, tables: Indices) -> NDArray[np.int64]:
         """The number of the opponent to move at each of ``tables``, or ``LEARNER``."""
-        return self._seated[tables, engine.to_move[tables]]
+        return self._seated[tables, self.memories.engine.to_move[tables]]
 
-    def act(self, engine: Engine, tables: Indices, movers: NDArray[np.int64]) -> Actions:
+    def act(self, tables: Indices, movers: NDArray[np.int64]) -> Actions:
         """The next action of each of ``movers``. ``make_agent`` has users' agents checked."""
         if len(self._members) == 1:
-            return self._act(movers[0], engine, tables)
+            return self._act(movers[0], tables)
         actions = np.empty(len(tables), np.int64)
         for number in set(movers.tolist()):
             own = movers == number
-            actions[own] = self._act(number, engine, tables[own])
+            actions[own] = self._act(number, tables[own])
         return actions
 
-    def _act(self, number: int, engine: Engine, tables: Indices) -> Actions:
-        return self._members[number].agent.act(engine.view(tables), engine.action_mask(tables))
+    def _act(self, number: int, tables: Indices) -> Actions:
+        return self.memories.act(self._members[number].agent, tables)
 
     def _pools(self, opponents: Opponents) -> list[Pool]:
         """A pool for each other seat."""

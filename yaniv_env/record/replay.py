@@ -1,5 +1,6 @@
 """Playing a record's lines on an engine, which checks every move and score."""
 
+from collections.abc import Callable
 from typing import Any
 
 from yaniv_env.actions import CALL, DRAW, PASS, action_name, take
@@ -22,6 +23,8 @@ from yaniv_env.record.lines import (
     rules_of,
 )
 
+Step = Callable[[int], StepResult]
+
 _NAMES = {
     HeaderLine: "a header",
     DealLine: "a deal",
@@ -37,12 +40,14 @@ class Replay:
 
     ``engine`` is ready for the next move. ``table`` shows the cards after the latest line, which
     differ when that line ended a hand. ``seed`` decides only what the record leaves open.
+    Actions go through ``step``, which may be replaced by one that also watches them.
     """
 
     def __init__(self, header: HeaderLine, seed: int = 0) -> None:
         self.rules = rules_of(header)
         self.engine = Engine(self.rules, 1, seed, header.episode, auto_reset=False)
         self.table = self.engine
+        self.step: Step = self.engine.step
         self.expected: tuple[type[Line], ...] = (DealLine, StartLine)
         self._first_hand = True
         self._stock: list[int] = []  # As much of its top as the record has named.
@@ -82,7 +87,7 @@ class Replay:
                 )
         del self._stock[: len(drawn)]
         before = self.engine.fork()
-        step = _play(self.engine, turn, whole)
+        step = _play(self.engine, self.step, turn, whole)
         if step is None or not step.hand_over[0]:
             return
         self._result, self.expected = result_of(step), (ResultLine,)
@@ -90,7 +95,7 @@ class Replay:
             # The engine has dealt again, so play the turn once more to see how the cards lay.
             self.table = Engine(self.rules, episode="hand", auto_reset=False)
             self.table.set_position(before.position())
-            _play(self.table, turn, whole)
+            _play(self.table, self.table.step, turn, whole)
 
     def _score(self, result: ResultLine) -> None:
         for key, due in self._result or ():
@@ -152,7 +157,7 @@ def _actions(engine: Engine, turn: TurnLine) -> list[int]:
     return throw[len(made) :] + endings + [CALL] * turn.call
 
 
-def _play(engine: Engine, turn: TurnLine, whole: bool) -> StepResult | None:
+def _play(engine: Engine, play: Step, turn: TurnLine, whole: bool) -> StepResult | None:
     """Play a turn, or the start of one, and return its last step."""
     _require("seat", turn.seat, int(engine.to_move[0]))
     step, drawn = None, []
@@ -160,7 +165,7 @@ def _play(engine: Engine, turn: TurnLine, whole: bool) -> StepResult | None:
     for action in _actions(engine, turn):
         if step is not None and step.turn_over[0]:
             raise RecordError(f"the turn is over before its {action_name(action)}")
-        step = engine.step(action)
+        step = play(action)
         drawn += engine.drawn()
     _check_draws(_drawn(turn), drawn)
     over = step is not None and bool(step.turn_over[0])
@@ -170,7 +175,7 @@ def _play(engine: Engine, turn: TurnLine, whole: bool) -> StepResult | None:
         return step
     if not engine.view().end_call[0]:
         raise RecordError("the turn is incomplete: it needs a call, or a draw, take or pass")
-    return engine.step(PASS)
+    return play(PASS)
 
 
 def _check_draws(written: list[int], drawn: list[int]) -> None:

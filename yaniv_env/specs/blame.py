@@ -11,6 +11,7 @@ from yaniv_env.engine.arguments import check_actions
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.errors import AgentError, printable
+from yaniv_env.specs.memory import Memories, Memory, ask, recall_of
 from yaniv_env.specs.protocol import Actions, Agent, Masks
 from yaniv_env.view import View
 
@@ -40,12 +41,14 @@ def deed_of(error: BaseException) -> str:
     )
 
 
-def failing_row(agent: Agent, view: View, mask: Masks) -> tuple[int, BaseException | None]:
+def failing_row(
+    agent: Agent, view: View, mask: Masks, memory: Memory | None
+) -> tuple[int, BaseException | None]:
     """Halve a batch that failed down to one row, with its error if it fails alone too."""
 
     def failure(rows: Indices) -> BaseException | None:
         try:
-            check_actions(agent.act(view[rows], mask[rows]), len(rows))
+            check_actions(ask(agent, view[rows], mask[rows], memory and memory[rows]), len(rows))
         except (Exception, SystemExit) as error:
             return error
         return None
@@ -57,12 +60,14 @@ def failing_row(agent: Agent, view: View, mask: Masks) -> tuple[int, BaseExcepti
     return int(rows[0]), failure(rows)
 
 
-def act(agent: Agent, name: str, engine: Engine, rows: Indices) -> Actions:
+def act(agent: Agent, name: str, memories: Memories, rows: Indices) -> Actions:
     """The agent's actions at some tables. A failure shows the whole position, hidden cards too."""
     try:
-        return check_actions(agent.act(engine.view(rows), engine.action_mask(rows)), len(rows))
+        return check_actions(memories.act(agent, rows), len(rows))
     except (Exception, SystemExit) as error:
-        row, alone = failing_row(agent, engine.view(rows), engine.action_mask(rows))
+        engine, recall = memories.engine, recall_of(agent)
+        memory = recall and memories.read(recall, rows)
+        row, alone = failing_row(agent, engine.view(rows), engine.action_mask(rows), memory)
         table = _position(engine, rows[row], "in" if alone else "in a batch with")
         raise MisplayError(name, deed_of(alone or error), table) from alone or error
 

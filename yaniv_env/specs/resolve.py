@@ -13,10 +13,11 @@ from typing import Any
 
 from yaniv_env.errors import AgentError, YanivError, brief, printable, suggest, whole_number
 from yaniv_env.rules import Rules, RulesLike, resolve_rules
+from yaniv_env.specs.memory import recall_of
 from yaniv_env.specs.protocol import Agent
 from yaniv_env.specs.text import exists, read_value, split_spec
 from yaniv_env.specs.threshold import Threshold
-from yaniv_env.specs.users import CheckedAgent, FunctionAgent
+from yaniv_env.specs.users import CheckedAgent, FunctionAgent, Source
 
 AgentSpec = str | os.PathLike[str] | Agent | Callable[..., Any]
 """A name, path or ``py:module:attribute``, each with options; or what such an attribute may be."""
@@ -146,8 +147,13 @@ def _build(
     keywords = _keywords(factory, len(arguments))
     _check_options(name, options, keywords)
     seeding = {"seed": seed} if keywords is None or "seed" in keywords else {}
+    make = functools.partial(_call, factory, name, arguments, seeding | options)
+    return _adopt(make(), name, seed, make)
+
+
+def _call(factory: Any, name: str, arguments: list[Any], keywords: dict[str, Any]) -> Any:
     try:
-        return _adopt(factory(*arguments, **seeding, **options), name, seed)
+        return factory(*arguments, **keywords)
     except YanivError:
         raise
     except Exception as error:
@@ -186,12 +192,14 @@ def _is_ours(thing: Any) -> bool:
     return str(getattr(thing, "__module__", "")).partition(".")[0] in _OWN_PACKAGES
 
 
-def _adopt(thing: Any, name: str, seed: int) -> Agent:
+def _adopt(thing: Any, name: str, seed: int, make: Callable[[], Any] | None = None) -> Agent:
     """An agent as it is, if it is ours; anyone else's with its moves checked."""
     if isinstance(thing, Agent):
-        return thing if _is_ours(type(thing)) else CheckedAgent(thing, name)
+        return thing if _is_ours(type(thing)) else CheckedAgent(Source(thing, name, make), name)
+    if recall_of(thing) is not None:
+        raise AgentError(f"{brief(name)} has a recall, so it needs act(view, mask, memory)")
     if callable(thing):
-        return FunctionAgent(thing, name, seed)
+        return FunctionAgent(Source(thing, name, make), name, seed)
     raise AgentError(
         f"{brief(thing)} is not an agent: give a spec such as 'greedy', a function of one view, "
         "or an object with act(view, mask)"

@@ -1,20 +1,28 @@
-"""Users' own agents: a plain function made batched, and any ``act`` held to the rules."""
+"""Users' own agents: a plain function made batched, and any ``act`` held to the rules.
 
+Their objects may remember what they like, so tools that play a deal twice ask for fresh ones.
+"""
+
+import copy
+import functools
 import hashlib
+import inspect
+import warnings
 from collections import OrderedDict
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from yaniv_env.actions import ACTIONS, CALL, PASS, action_name
 from yaniv_env.engine.arguments import check_actions
-from yaniv_env.errors import IllegalActionError
+from yaniv_env.errors import AgentError, IllegalActionError, brief
 from yaniv_env.layout import SEAT_FIELDS, TABLE_FIELDS
 from yaniv_env.readable import SeatView
 from yaniv_env.readable.legality import Legality
 from yaniv_env.rules import MAX_THROW, Rules
 from yaniv_env.specs.blame import MisplayError, deed_of, failing_row
+from yaniv_env.specs.memory import Memory, ask, recall_of
 from yaniv_env.specs.protocol import Actions, Agent, Masks
 from yaniv_env.view import View
 
@@ -24,6 +32,54 @@ REMEMBERED = 2**16
 _CHANGED_BY_A_THROW = ("hand", "hand_bits", "total", "throw", "cards", "known")
 
 
+class Source:
+    """Where more objects like ``original`` come from: from ``make``, or else by copying it.
+
+    ``shared`` says that there is no need, or no way.
+    """
+
+    def __init__(self, original: Any, name: str, make: Callable[[], Any] | None = None) -> None:
+        self.original, self._name, self._make = original, name, make
+        inner = original.func if isinstance(original, functools.partial) else original
+        plain = make is None and inspect.isfunction(inner)
+        self.shared = plain or getattr(original, "stateless", False) is True
+
+    def another(self) -> Any:
+        """An object that has seen nothing more than the original."""
+        if self._make is not None:
+            return self._make()
+        try:
+            return self.original if self.shared else copy.deepcopy(self.original)
+        except Exception as error:
+            self.shared = True
+            warnings.warn(
+                f"agent {brief(self._name)} cannot be copied ({brief(error)}), so one object sees "
+                "each deal from several seats: give its class, or set its stateless = True",
+                stacklevel=1,
+            )
+            return self.original
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_make": None}  # A factory need not pickle, though its agents do.
+
+
+def may_remember(agent: Agent) -> bool:
+    """Whether there is a user's object inside, and ``fresh`` can replace it."""
+    if isinstance(agent, FunctionAgent | CheckedAgent):
+        return not agent.source.shared
+    inner = getattr(agent, "agent", None)
+    return inner is not None and may_remember(inner)
+
+
+def fresh(agent: Agent) -> Agent:
+    """An agent that ``may_remember``, with the same wrappers round a new object."""
+    if isinstance(agent, FunctionAgent):
+        return FunctionAgent(Source(agent.source.another(), agent.name), agent.name, agent.seed)
+    twin = cast(Any, copy.copy(agent))
+    twin.agent = agent.source.another() if isinstance(agent, CheckedAgent) else fresh(twin.agent)
+    return cast(Agent, twin)
+
+
 class FunctionAgent:
     """Asks ``function`` once for each turn, and plays its answer an action at a time.
 
@@ -31,8 +87,9 @@ class FunctionAgent:
     come in any order.
     """
 
-    def __init__(self, function: Callable[[SeatView], Any], name: str, seed: int) -> None:
-        self.function, self.name, self._seed = function, name, seed
+    def __init__(self, source: Source, name: str, seed: int) -> None:
+        self.source, self.name, self.seed = source, name, seed
+        self.function: Callable[[SeatView], Any] = source.original
         self._rules: Rules | None = None
         self._decided: OrderedDict[tuple[bytes, tuple[int, ...], bool], int] = OrderedDict()
 
@@ -49,7 +106,7 @@ class FunctionAgent:
             begun = tuple(view.throw_order[row, : view.throw_size[row]].tolist())
             key = (turns[row], begun, bool(mask[row, CALL]))
             if key not in self._decided or not mask[row, self._decided[key]]:
-                self._decide(SeatView(view, mask, row, self._seed), *key)
+                self._decide(SeatView(view, mask, row, self.seed), *key)
             self._decided.move_to_end(key)
             actions[row] = self._decided[key]
         while len(self._decided) > max(REMEMBERED, MAX_THROW * len(view)):
@@ -88,18 +145,25 @@ def _as_bytes(array: Any) -> Any:
 class CheckedAgent:
     """A user's batched ``agent``. Its exceptions and illegal actions become ``AgentError``."""
 
-    def __init__(self, agent: Agent, name: str) -> None:
-        self.agent, self.name = agent, name
+    def __init__(self, source: Source, name: str) -> None:
+        self.source, self.name = source, name
+        self.agent: Agent = source.original
+        self.recall = recall_of(self.agent)
 
-    def act(self, view: View, mask: Masks) -> Actions:
+    def act(self, view: View, mask: Masks, memory: Memory | None = None) -> Actions:
         """The agent's actions, once they are known to be legal."""
+        if self.recall is not None and memory is None:
+            raise AgentError(
+                f"agent {brief(self.name)} has memory, which is not kept here: "
+                "a loop of your own can seat it through yaniv_env.Memories"
+            )
         mask = np.asarray(mask, np.bool_)
         if not len(view):
             return np.zeros(0, np.int64)
         try:
-            answer = self.agent.act(view, mask.copy())
+            answer = ask(self.agent, view, mask.copy(), memory)
         except (Exception, SystemExit) as error:
-            seat = SeatView(view, mask, failing_row(self.agent, view, mask)[0])
+            seat = SeatView(view, mask, failing_row(self.agent, view, mask, memory)[0])
             raise _blame(self.name, deed_of(error), seat) from error
         try:
             actions = check_actions(answer, len(view))

@@ -18,6 +18,7 @@ from yaniv_agents.stats.intervals import Floats
 from yaniv_env.actions import CALL
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.state import NOBODY, Records
+from yaniv_env.specs.memory import Memories
 from yaniv_env.specs.protocol import Actions, Agent
 
 STUDIED = 0
@@ -47,6 +48,7 @@ def find_endings(
     """
     own = (seats == STUDIED).argmax(axis=1)
     found: list[Records] = []
+    memories = Memories(engine, agents)
 
     def fork_chances(live: Engine, rows: Indices, tables: Indices, actions: Actions) -> None:
         chosen = np.flatnonzero(seats[tables, live.to_move[rows]] == STUDIED)
@@ -57,10 +59,10 @@ def find_endings(
             return
         seen = situations(live.view(rows[chosen]))
         chosen, seen = chosen[seen["total"] <= highest], seen[seen["total"] <= highest]
-        fork, where = live.fork(rows[chosen]), tables[chosen]
-        callers = fork.to_move
-        endings = endings_of(fork.step(np.full(len(fork), CALL)), where, own[where])
-        if len(last_round := np.flatnonzero(~fork.done)):
+        fork, where = memories.fork(rows[chosen]), tables[chosen]
+        callers = fork.engine.to_move
+        endings = endings_of(fork.step(np.full(len(where), CALL)), where, own[where])
+        if len(last_round := np.flatnonzero(~fork.engine.done)):
             rest = where[last_round]
             outcomes = play_out(fork, agents, seats[where], names=names)
             endings[last_round] = endings_of(outcomes, rest, own[rest])
@@ -68,7 +70,7 @@ def find_endings(
         endings["chance_for"] = callers
         found.append(endings)
 
-    played = play_out(engine, agents, seats, names=names, watchers=[fork_chances])
+    played = play_out(memories, agents, seats, names=names, watchers=[fork_chances])
     everything = np.concatenate([*found, endings_of(played, played.table, own)])
     return everything.take(np.argsort(everything["table"], kind="stable"))
 

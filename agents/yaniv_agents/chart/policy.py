@@ -10,6 +10,7 @@ from yaniv_agents.chart.situations import OFF_THE_CHART, Grid, situations
 from yaniv_env.actions import CALL
 from yaniv_env.engine.state import Records
 from yaniv_env.rules import Rules
+from yaniv_env.specs.memory import Memory, ask, recall_of
 from yaniv_env.specs.protocol import Actions, Agent, Masks
 from yaniv_env.view import View
 
@@ -42,14 +43,14 @@ class Caller:
     """``agent``, calling in the situations that ``rule`` picks, and where it has no other move."""
 
     def __init__(self, agent: Agent, rule: Callable[[Records], Flags]) -> None:
-        self.agent = agent
+        self.agent, self.recall = agent, recall_of(agent)
         self.rule = rule
 
-    def act(self, view: View, mask: Masks) -> Actions:
+    def act(self, view: View, mask: Masks, memory: Memory | None = None) -> Actions:
         """One legal action for each row."""
         allowed = np.array(mask, np.bool_)
         if len(rows := np.flatnonzero(allowed[:, CALL])):
             forced = allowed[rows].sum(axis=1) == 1
             allowed[rows, CALL] = forced | self.rule(situations(view[rows]))
         calling = allowed[:, CALL].copy()
-        return np.where(calling, CALL, self.agent.act(view, allowed))
+        return np.where(calling, CALL, ask(self.agent, view, allowed, memory))

@@ -15,7 +15,9 @@ from yaniv_env.engine.state import Outcome, Records
 from yaniv_env.errors import IllegalActionError
 from yaniv_env.rules import Rules
 from yaniv_env.specs.blame import act, illegal_move
+from yaniv_env.specs.memory import Memories
 from yaniv_env.specs.protocol import Actions, Agent
+from yaniv_env.specs.users import fresh, may_remember
 
 Indices = NDArray[np.int64]
 Watcher = Callable[[Engine, Indices, Indices, Actions], None]
@@ -73,16 +75,17 @@ def play(
 
     ``seats`` says which of ``agents`` sits where: one row for all tables, or one for each.
     An agent that fails raises ``AgentError``, with its entry in ``names`` and the position.
+    A seed may come many times, but no object of a user's is shown a deal twice.
     """
     first = seeds[:_TABLES_AT_ONCE]
     engine = Engine(rules, len(first), episode=episode, auto_reset=False, seeds=first)
     seating = np.broadcast_to(seats, (len(seeds), rules.players))
-    queue = _Queue(engine, np.arange(len(first)), seeds, len(first))
-    return _run(queue, agents, seating, names, watchers)
+    queue = _Queue(Memories(engine, agents), np.arange(len(first)), seeds, len(first))
+    return _run(queue, *_cast(agents, names, seating, seeds), watchers)
 
 
 def play_out(
-    engine: Engine,
+    start: Engine | Memories,
     agents: Sequence[Agent],
     seats: ArrayLike,
     *,
@@ -90,21 +93,48 @@ def play_out(
     names: Sequence[str] | None = None,
     watchers: Sequence[Watcher] = (),
 ) -> Outcomes:
-    """As ``play``, from wherever the tables of ``engine`` stand. That engine is not changed.
+    """As ``play``, from wherever the tables of ``start`` stand. No engine is changed.
 
+    ``Memories`` are carried on in place, so their ``engine`` is the one that watchers see.
     ``first`` is an action, or one for each table in play, to take before the agents go on.
     """
+    memories = start if isinstance(start, Memories) else Memories(start, agents)
+    engine = memories.engine
     seating = np.broadcast_to(seats, (len(engine), engine.rules.players))
     tables = np.flatnonzero(~engine.done)
-    queue = _Queue(engine.fork(tables, auto_reset=False), tables, np.zeros(0, np.int64), 0)
-    return _run(queue, agents, seating, names, watchers, first)
+    memories.keep(tables, auto_reset=False)
+    queue = _Queue(memories, tables, np.zeros(0, np.int64), 0)
+    return _run(queue, *_cast(agents, names, seating, engine.records["seed"]), watchers, first)
+
+
+def _cast(
+    agents: Sequence[Agent], names: Sequence[str] | None, seating: Indices, seeds: Indices
+) -> tuple[list[Agent], list[str], Indices]:
+    """The same players, where each object of a user's sits in one seat of one table of a deal."""
+    cast, labels = list(agents), list(names or (type(agent).__name__ for agent in agents))
+    for number in (number for number, agent in enumerate(agents) if may_remember(agent)):
+        tables, seats = np.nonzero(seating == number)
+        seating, repeats = seating.copy(), _times_before(seeds[tables])
+        seating[tables, seats] = len(cast) + repeats
+        for _ in np.unique(repeats):
+            cast.append(fresh(agents[number]))
+            labels.append(labels[number])
+    return cast, labels, seating
+
+
+def _times_before(values: Indices) -> Indices:
+    """For each value, how often it has come already."""
+    order = np.argsort(values, kind="stable")
+    times = np.empty(len(values), np.int64)
+    times[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return times
 
 
 class _Queue:
-    """The tables in play, at ``rows`` of ``engine``, and the seeds of those that wait for a row."""
+    """The tables in play, at ``rows`` of an engine, and the seeds of those that wait for a row."""
 
-    def __init__(self, engine: Engine, tables: Indices, seeds: Indices, started: int) -> None:
-        self.engine, self.tables, self.rows = engine, tables, np.arange(len(tables))
+    def __init__(self, memories: Memories, tables: Indices, seeds: Indices, started: int) -> None:
+        self.memories, self.tables, self.rows = memories, tables, np.arange(len(tables))
         self._seeds, self._started = seeds, started
 
     def replace(self, finished: Indices) -> None:
@@ -112,40 +142,41 @@ class _Queue:
         seeds = self._seeds[self._started : self._started + len(finished)]
         reused, dropped = finished[: len(seeds)], finished[len(seeds) :]
         if len(reused):
-            self.engine.reset(self.rows[reused], seeds)
+            self.memories.engine.reset(self.rows[reused], seeds)
+            self.memories.begin(self.rows[reused])
             self.tables = self.tables.copy()  # A watcher may have kept the old array.
             self.tables[reused] = np.arange(self._started, self._started + len(seeds))
             self._started += len(seeds)
         if len(dropped):
             self.rows, self.tables = np.delete(self.rows, dropped), np.delete(self.tables, dropped)
-            if 0 < 2 * len(self.rows) <= len(self.engine):
-                self.engine, self.rows = self.engine.fork(self.rows), np.arange(len(self.rows))
+            if 0 < 2 * len(self.rows) <= len(self.memories.engine):
+                self.memories.keep(self.rows)
+                self.rows = np.arange(len(self.rows))
 
 
 def _run(
     queue: _Queue,
     agents: Sequence[Agent],
+    names: Sequence[str],
     seating: Indices,
-    names: Sequence[str] | None,
     watchers: Sequence[Watcher],
     first: ArrayLike | None = None,
 ) -> Outcomes:
-    labels = names or [type(agent).__name__ for agent in agents]
     endings: list[tuple[Indices, Records]] = []
     with _one_torch_thread():
         while len(queue.rows):
-            engine, rows, tables = queue.engine, queue.rows, queue.tables
+            engine, rows, tables = queue.memories.engine, queue.rows, queue.tables
             movers = seating[tables, engine.to_move[rows]]
             if first is None:
-                actions = _choose(agents, labels, engine, rows, movers)
+                actions = _choose(agents, names, queue.memories, rows, movers)
             else:
                 actions, first = np.full(len(rows), first), None
             for watcher in watchers:
                 watcher(engine, rows, tables, actions)
             try:
-                result = engine.step(actions, rows)
+                result = queue.memories.step(actions, rows)
             except IllegalActionError:
-                raise illegal_move(engine, rows, actions, [labels[n] for n in movers]) from None
+                raise illegal_move(engine, rows, actions, [names[n] for n in movers]) from None
             if len(ended := result.hand_over.nonzero()[0]):
                 # One copy of whole records costs less than one for each field.
                 endings.append((tables[ended], result.records.take(ended).view(np.uint8)))
@@ -163,12 +194,16 @@ def _outcomes(endings: Sequence[tuple[Indices, Records]], tables: int, players: 
 
 
 def _choose(
-    agents: Sequence[Agent], names: Sequence[str], engine: Engine, rows: Indices, movers: Indices
+    agents: Sequence[Agent],
+    names: Sequence[str],
+    memories: Memories,
+    rows: Indices,
+    movers: Indices,
 ) -> Actions:
     actions = np.empty(len(rows), np.int64)
     for number, agent in enumerate(agents):
         if len(own := (movers == number).nonzero()[0]):
-            actions[own] = act(agent, names[number], engine, rows[own])
+            actions[own] = act(agent, names[number], memories, rows[own])
     return actions
 
 

@@ -7,17 +7,19 @@ from dataclasses import replace
 import numpy as np
 
 from yaniv_env.actions import TAKE
+from yaniv_env.engine.result import StepResult
 from yaniv_env.errors import AgentError, RecordError, brief
 from yaniv_env.io.files import PathLike
 from yaniv_env.readable import SeatView
 from yaniv_env.readable.legality import Legality
 from yaniv_env.record import GameRecord, Recorder
 from yaniv_env.record.events import Event, witness
-from yaniv_env.record.lines import Line, header_of
+from yaniv_env.record.lines import DealLine, Line, StartLine, header_of
 from yaniv_env.record.replay import Replay
 from yaniv_env.seeds import derive_seed
 from yaniv_env.specs import make_agent
 from yaniv_env.specs.blame import MisplayError
+from yaniv_env.specs.memory import Memories
 from yaniv_env.specs.protocol import Agent, Masks
 from yaniv_env.specs.text import names_code
 from yaniv_env.view import View
@@ -43,6 +45,7 @@ class Match:
             if spec != HUMAN
         }
         self.record = self._snapshot()
+        self._memories = self._recollect()
         self._told = 0
         self._untold: deque[Line] = deque()
         lines = iter(self._untold.popleft, None)
@@ -80,17 +83,15 @@ class Match:
     def play(self, actions: Iterable[int]) -> None:
         """Make the person's move."""
         for action in actions:
-            self._recorder.step(action)
+            self._step(action)
         self.record = self._snapshot()
 
     def play_opponent(self) -> None:
         """Let the agent to move take its whole turn."""
-        engine, agent = self._engine, self._agents[int(self._engine.to_move[0])]
+        agent = self._agents[int(self._engine.to_move[0])]
         try:
-            while True:
-                action = agent.act(engine.view(), engine.action_mask())[0]
-                if self._recorder.step(action).turn_over[0]:
-                    break
+            while not self._step(self._memories.act(agent)[0]).turn_over[0]:
+                pass
         except MisplayError as error:
             # Its table would show the person the agent's hand.
             raise MisplayError(error.name, error.deed) from error
@@ -112,6 +113,22 @@ class Match:
             if actions[-1] >= TAKE:
                 return actions
             table.step(actions[-1])
+
+    def _step(self, action: int) -> StepResult:
+        self._recorder.step(action)
+        return self._memories.step(action)
+
+    def _recollect(self) -> Memories:
+        """A copy of the table, whose seats have seen all that the record has so far."""
+        replay = Replay(self._header)
+        memories = Memories(replay.engine, self._agents.values())
+        replay.step = memories.step
+        for line in self.record.lines:
+            replay.add(line)
+            if isinstance(line, DealLine | StartLine):
+                memories.begin()
+        memories.engine = self._engine.fork()  # Only this one knows the deals to come.
+        return memories
 
     def _snapshot(self) -> GameRecord:
         return replace(self._recorder.record(), header=self._header)
