@@ -1,10 +1,12 @@
 """Leaving, resuming, and the flags."""
 
 import signal
+import sys
 from pathlib import Path
 
 import pytest
 
+from yaniv_env import Recall
 from yaniv_env.io.files import FileError
 from yaniv_env.record import GameRecord
 
@@ -160,3 +162,24 @@ def test_only_an_unfinished_game_with_a_person_resumes(play, lay_out):
     assert "You win the match!" in play("call", *arguments)
     assert "is over" in play("", *arguments, status=2)
     assert "no single seat" in play("", *lay_out(*TABLE, opponent="human"), status=2)
+
+
+TOLD = []
+
+
+class Listener:
+    recall = Recall(history=True)
+
+    def act(self, view, mask, memory):
+        TOLD.append(memory.events(0))
+        return mask.argmax(axis=1)
+
+
+def test_an_opponent_with_memory_is_told_the_hand_even_across_a_resume(play, lay_out, monkeypatch):
+    monkeypatch.setitem(sys.modules, "listening", sys.modules[__name__])
+    arguments = ["py:listening:Listener", *lay_out(["7h Ks 2d", "3c 9d Qs"], "5h", to_move=0)]
+    play("7h draw|quit", *arguments)
+    before = TOLD[-1]
+    play("ks draw|quit", *arguments)
+    assert before[4:] == (("threw", 1, "7h"), ("drew", 1, None), ("threw", 0, "3c"))
+    assert TOLD[-1][: len(before) + 2] == (*before, ("took", 0, "7h"), ("threw", 1, "Ks"))
