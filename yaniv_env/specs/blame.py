@@ -66,7 +66,7 @@ def act(agent: Agent, name: str, memories: Memories, rows: Indices) -> Actions:
         return check_actions(memories.act(agent, rows), len(rows))
     except (Exception, SystemExit) as error:
         engine, recall = memories.engine, recall_of(agent)
-        memory = recall and memories.read(recall, rows)
+        memory = None if recall is None else memories.read(recall, rows)
         row, alone = failing_row(agent, engine.view(rows), engine.action_mask(rows), memory)
         table = _position(engine, rows[row], "in" if alone else "in a batch with")
         raise MisplayError(name, deed_of(alone or error), table) from alone or error

@@ -61,7 +61,7 @@ class Histories:
     """``count`` lists of events. Each belongs to one seat of one table, and is named by number."""
 
     def __init__(self, count: int) -> None:
-        self._events = np.zeros((count, _FIRST_ROOM, len(EVENT)), np.int8)
+        self._events = np.zeros((count, _FIRST_ROOM, EVENT.itemsize), np.int8)
         self._sizes = np.zeros(count, np.int64)
 
     def read(self, lists: Indices) -> Records:
