@@ -9,7 +9,7 @@ from yaniv_agents import ArenaResult, arena
 from yaniv_agents.reports.tables import TextTable
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env import Rules
-from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.presets import FULL_SIZE
 
 BASELINES = ("random", "greedy", "lookahead", "counter")
 THRESHOLDS = range(6)
@@ -58,7 +58,7 @@ def main(
         table(header, map(overall, BASELINES))
         table(["against, at threshold", *map(str, THRESHOLDS)], map(by_threshold, BASELINES))
     if grid:
-        rows = (by_size(preset, name) for preset in PRESETS for name in ("lookahead", "counter"))
+        rows = (by_size(preset, name) for preset in FULL_SIZE for name in ("lookahead", "counter"))
         table(["game", "against a table of", "smallest table", "4 players", "8 players"], rows)
 
 

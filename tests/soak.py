@@ -24,6 +24,8 @@ from support.lockstep import Lockstep
 RARE_EVENTS = (
     *("reshuffle", "empty stock", "exact 100", "exact 200", "several out", "all out"),
     *("dealer out", "empty hand", "tied asaf", "big hand", "spy", "stall"),
+    *("slapped last card", "slapped seven", "slap above a run", "slap below a run"),
+    *("slap in last round", "tied call", "several forgiven", "extra penalty"),
 )
 ROUND_STEPS = 80_000
 MIXES = 10
@@ -67,8 +69,8 @@ def main():
         for found in pool.map(partial(play_round, options.seed), rounds):
             events += found
             print(f"{events['steps']:,} steps agree", file=sys.stderr)
-    for event in ("steps", "episodes", "call", "asaf", *RARE_EVENTS):
-        print(f"{event:12} {events[event]:12,}")
+    for event in ("steps", "episodes", "call", "asaf", "slap", *RARE_EVENTS):
+        print(f"{event:18} {events[event]:12,}")
     missed = [event for event in RARE_EVENTS if not events[event]]
     if missed:
         sys.exit(f"never reached: {', '.join(missed)}. Raise --steps.")

@@ -33,6 +33,7 @@ MAX_TEXT = 4096
 
 _NAMES = [rank + suit for suit in SUITS for rank in RANKS] + ["Jo"]
 _IDS = {name.lower(): card for card, name in enumerate(_NAMES)} | {"joker": JOKER, "🃏": JOKER}
+_IDS |= {name[::-1].lower(): card for card, name in enumerate(_NAMES[:JOKER])}  # Suit first.
 # Phones follow a suit with a variation selector, and editors start a file with a BOM.
 _PLAIN = str.maketrans("♣♦♥♠♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f\ufeff\u200b")
 
@@ -42,7 +43,7 @@ def _plain(text: str) -> str:
 
 
 def parse_card(text: str) -> int:
-    """Read one card as people type it: ``Th``, ``10H``, ``10♥``, ``Jo`` or ``joker``."""
+    """Read one card as people type it: ``Th``, ``10H``, ``10♥``, ``H10``, ``Jo`` or ``joker``."""
     card = _IDS.get(_plain(text)) if isinstance(text, str) else None
     if card is None:
         raise CardError(

@@ -99,6 +99,13 @@ class ViewSeat(Record):
     cards: Int16 = _shown(5, MAX_PACK, "Cards held.")
     scores: Int16 = _shown(100, _WIDE, "Running total in the match.")
     to_exact: Int16 = _shown(100, _WIDE, "Points to the next exact total; 0 if none is left.")
+    slapped: _ByTurn = _shown(0, 0, "1 for each turn, latest first, whose draw was slapped down.")
+    not_drawn: int = _shown(
+        0,
+        0,
+        "A bit for each card that this player's latest turn would have slapped down, "
+        "if it drew and kept one.",
+    )
 
 
 def _fields(record: type[Record]) -> Iterator[Field]:
@@ -185,7 +192,7 @@ def pieces(players: int) -> Iterator[Piece]:
     """The observation from start to end: the table, each seat, then the rules."""
     parts: list[tuple[Field | RuleFeature, int | None]] = [
         *((field, None) for field in TABLE_FIELDS if field.observed),
-        *((field, seat) for seat in range(players) for field in SEAT_FIELDS),
+        *((field, seat) for seat in range(players) for field in SEAT_FIELDS if field.observed),
         *((feature, None) for feature in RULE_FEATURES),
     ]
     start = 0

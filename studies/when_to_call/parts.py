@@ -1,6 +1,7 @@
 """The pieces of play. A part's fields hold all that its result depends on, and are its key."""
 
 import hashlib
+import json
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -48,7 +49,8 @@ class Table:
 
     def _digest(self) -> str:
         weights = champion_file(self.rules).read_bytes() if self.agent == CHAMPION else b""
-        return hashlib.sha256(self.rules.model_dump_json().encode() + weights).hexdigest()
+        rules = json.dumps(self.rules.identity(), separators=(",", ":"))
+        return hashlib.sha256(rules.encode() + weights).hexdigest()
 
     @property
     def highest(self) -> int:

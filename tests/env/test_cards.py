@@ -26,10 +26,30 @@ def test_every_card_and_rank_reads_back_as_written():
 
 
 @pytest.mark.parametrize(
-    "text", ["Th", "tH", "10H", "10♥", "T♡", "10♥\ufe0f", " 10h\n", "\ufeffTh", "１０ｈ"]
+    "text",
+    [
+        "Th",
+        "tH",
+        "10H",
+        "H10",
+        "hT",
+        "♥10",
+        "10♥",
+        "T♡",
+        "10♥\ufe0f",
+        " 10h\n",
+        "\ufeffTh",
+        "１０ｈ",
+    ],
 )
 def test_a_card_reads_as_people_type_it(text):
     assert card_name(parse_card(text)) == "Th"
+
+
+def test_every_card_reads_suit_first():
+    assert parse_cards(" ".join(card_name(card)[::-1].upper() for card in range(52))) == [
+        *range(52)
+    ]
 
 
 def test_suit_symbols_filled_or_hollow():
@@ -50,7 +70,7 @@ def test_a_blank_list_has_no_cards():
     assert parse_cards("") == parse_cards(" , ") == []
 
 
-@pytest.mark.parametrize("text", ["", "J", "1h", "11h", "100h", "Ax", "hA", "AhKh", 26, None])
+@pytest.mark.parametrize("text", ["", "J", "1h", "11h", "100h", "Ax", "hh", "oJ", "AhKh", 26, None])
 def test_anything_else_is_refused_with_the_notation(text):
     with pytest.raises(CardError, match="is not a card: write the rank"):
         parse_card(text)

@@ -34,7 +34,11 @@ def layout():
         for p in features
     ]
     counts = range(2, MAX_PLAYERS + 1)
-    unobserved = [(f"`{f.name}`", f.length, f.meaning) for f in TABLE_FIELDS if not f.observed]
+    unobserved = [
+        (f"`{f.name}`", f.length, f.meaning)
+        for f in (*TABLE_FIELDS, *SEAT_FIELDS)
+        if not f.observed
+    ]
     parts = [
         table(("players", *counts), [("length", *map(observation_size, counts))]),
         "**The table** comes first.",

@@ -1,25 +1,43 @@
 """The games that the engine is tested on, and simple ways to play them."""
 
 import functools
+from itertools import cycle
 
 import numpy as np
 
 from yaniv_agents import make_agent
 from yaniv_env import Rules
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
-from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.presets import FULL_SIZE, PRESETS
 
 EVERY_TABLE = [
     Rules.preset(name, players=players)
     for name in PRESETS
-    for players in (Rules.preset(name).min_players, 4, 8)
+    for players in ((Rules.preset(name).min_players, 4, 8) if name in FULL_SIZE else (2,))
 ]
 
 # Each preset with both extra cards, and short hands and matches that soon show every phase.
 EVERY_GAME = [
     Rules.preset(name, players=players, sevens=True, spy=True, score_limit=60, max_turns=6)
-    for players, name in enumerate(PRESETS, start=2)
+    for players, name in zip(cycle(range(2, 9)), FULL_SIZE, strict=False)
 ]
+# The later options all at once, with so few cards that slap-downs and ties are common.
+MODERN = Rules.preset(
+    "slapdown",
+    players=3,
+    ranks=7,
+    suits=2,
+    decks=2,
+    slap_down="rank_or_run",
+    sevens=True,
+    last_round=True,
+    asaf_others="lowest_zero",
+    asaf_extra=10,
+    asaf_on_tie=False,
+    score_limit=60,
+    max_turns=6,
+)
+EVERY_GAME.append(MODERN)
 
 _FLAG = [False, True]
 _VALUES = [0, 1, 10, 13, 50]
@@ -27,6 +45,8 @@ OPTIONS = {
     "players": [2, 3, 4, 5, 6, 7, 8],
     "decks": [None, 1, 2, 3],
     "two_decks_from": [2, 4, 9],
+    "ranks": [2, 3, 7, 12, 13],
+    "suits": [1, 2, 3, 4],
     "jokers": [0, 1, 2, 4],
     "hand_size": [1, 2, 3, 5, 6, 7, 8, 13, 20],
     "ace_value": _VALUES,
@@ -47,6 +67,7 @@ OPTIONS = {
     "jokers_wild": ["none", "runs", "runs_and_sets"],
     "pickup": ["ends", "any", "run_ends", "last"],
     "matching_waives_draw": _FLAG,
+    "slap_down": ["none", "rank", "rank_or_run"],
     "sevens": _FLAG,
     "spy": _FLAG,
     "call_limit": [None, 0, 5, 7, 13, 30],
@@ -57,7 +78,9 @@ OPTIONS = {
     "last_round": _FLAG,
     "asaf_caller": ["hand_plus_penalty", "penalty", "twice_highest"],
     "asaf_penalty": [0, 20, 30],
-    "asaf_others": ["hands", "winner_zero", "zero"],
+    "asaf_extra": [0, 5, 1000],
+    "asaf_on_tie": _FLAG,
+    "asaf_others": ["hands", "winner_zero", "zero", "lowest_zero"],
     "winner_tie": ["after_caller", "fewest_cards"],
     "exact_totals": [(), ((100, 50), (200, 100)), tuple((n, n - 5) for n in range(5, 85, 5))],
     "score_limit": [1, 30, 60, 200],
@@ -78,7 +101,10 @@ def mixed_rules(choose):
     fields = preset.model_dump()
     fields |= {name: choose(values) for name, values in OPTIONS.items() if choose(_FLAG)}
     decks = fields["decks"] or 1 + (fields["players"] >= fields["two_decks_from"])
-    dealable = decks * (52 + fields["jokers"]) - fields["turn_up"]
+    fields["turn_up"] &= decks * fields["ranks"] * fields["suits"] > 2
+    dealable = decks * (fields["ranks"] * fields["suits"] + fields["jokers"]) - fields["turn_up"]
+    fields["players"] = min(fields["players"], dealable)
+    fields["decks"] = decks if fields["players"] == dealable else fields["decks"]
     fields["hand_size"] = min(fields["hand_size"], dealable // fields["players"])
     fields["max_set"] = fields["max_set"] and max(fields["max_set"], fields["min_set"])
     fields["turn_up_wild"] &= fields["turn_up"]

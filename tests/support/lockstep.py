@@ -60,6 +60,8 @@ def expected_position(game):
             [write(sorted((seen[s] - public[s]).elements())) if seen[s] else "" for s in seats]
             for seen in game.known
         ]
+    if game.rules.slap_down != "none":
+        expected["not_drawn"] = [write(game.not_drawn(seat)) for seat in seats]
     keys = ("to_move", "dealer", "scores", "turn", "offer_by", "caller", "places")
     return expected | {key: getattr(game, key) for key in keys}
 
@@ -95,7 +97,7 @@ def expected_table_view(game, viewer, order_length):
 def expected_seat_view(game, viewer, seat):
     recent = game.history[seat][:RECENT]
     thrown = [0] * 53
-    for age, (throw, _) in reversed(list(enumerate(recent))):
+    for age, (throw, *_) in reversed(list(enumerate(recent))):
         for card in throw:
             thrown[card] = RECENT - age
     score = game.scores[seat]
@@ -103,8 +105,10 @@ def expected_seat_view(game, viewer, seat):
     return {
         "known": counts(game.known[viewer][seat].elements()),
         "thrown": thrown,
-        "drew": padded([action == DRAW for _, action in recent], RECENT, 0),
-        "took": padded([action not in (DRAW, PASS) for _, action in recent], RECENT, 0),
+        "drew": padded([action == DRAW for _, action, _ in recent], RECENT, 0),
+        "slapped": padded([slapped for *_, slapped in recent], RECENT, 0),
+        "not_drawn": sum(1 << card for card in game.not_drawn(seat)),
+        "took": padded([action not in (DRAW, PASS) for _, action, _ in recent], RECENT, 0),
         "active": seat in game.dealt_in,
         "to_move": seat == game.to_move and not game.over,
         "dealer": seat == game.dealer,
@@ -129,6 +133,7 @@ def expected_result(game, seat, turn_before):
     expected = {
         "seat": seat,
         "turn_over": game.turn > turn_before,
+        "slapped": game.slapped,
         "hand_over": game.hand_over,
         "done": game.over,
     }

@@ -41,7 +41,14 @@ def without(cards, card):
 
 def pack(rules):
     decks = rules.decks or (2 if rules.players >= rules.two_decks_from else 1)
-    return sorted([*range(52), *[JOKER] * rules.jokers] * decks)
+    deck = [13 * suit + step for suit in range(rules.suits) for step in range(rules.ranks)]
+    return sorted([*deck, *[JOKER] * rules.jokers] * decks)
+
+
+def rank_ladder(rules):
+    """The ranks that a run may climb, in order."""
+    low, high = rules.ace != "high", rules.ace != "low" and rules.ranks == 13
+    return (ACE,) * low + tuple(range(ACE + 1, rules.ranks)) + (ACE,) * high
 
 
 @lru_cache(maxsize=20_000)
@@ -54,9 +61,8 @@ def sets_from(cards, fewest, most):
 
 
 @lru_cache(maxsize=20_000)
-def runs_from(suit_cards, jokers, ace):
+def runs_from(suit_cards, jokers, ladder):
     """Every run, in rising order, that cards of one suit and some wild jokers can make."""
-    ladder = [ACE] * (ace != "high") + list(range(ACE + 1, KING + 1)) + [ACE] * (ace != "low")
     held = {rank(card): card for card in suit_cards}
     runs = set()
     for start in range(len(ladder)):
@@ -89,7 +95,7 @@ def plays(rules, hand):
         wild = 0 if rules.jokers_wild == "none" else len(jokers)
         for suit in range(4):
             cards = frozenset(card for card in hand if card // 13 == suit)
-            runs.update(runs_from(cards, wild, rules.ace))
+            runs.update(runs_from(cards, wild, rank_ladder(rules)))
 
     if rules.singles == "always" or not (sets or runs):
         sets.update((card,) for card in hand)
@@ -104,6 +110,21 @@ def ways_on(rules, hand, throw):
         runs = [rest[1:] for rest in runs if rest and rest[0] == card]
     cards = {card for rest in sets for card in rest} | {rest[0] for rest in runs if rest}
     return cards, () in sets or () in runs
+
+
+def slapped_down(rules, throw, card):
+    """What ``throw`` becomes if ``card``, drawn after it, is slapped down; otherwise None."""
+    if rules.slap_down == "none" or card == JOKER:
+        return None
+    if natural_ranks(throw) == {rank(card)} and len(throw) != rules.max_set:
+        return [*throw, card]
+    suits = {each // 13 for each in (*throw, card) if each != JOKER}
+    if rules.slap_down == "rank_or_run" and is_run(throw) and len(suits) == 1:
+        runs = runs_from(
+            frozenset({*throw, card} - {JOKER}), throw.count(JOKER), rank_ladder(rules)
+        )
+        return next((list(run) for run in ((*throw, card), (card, *throw)) if run in runs), None)
+    return None
 
 
 def placing(own, everyone, field):
@@ -128,6 +149,7 @@ class Reference:
         self.places = [None] * rules.players
         self.rewards = [0.0] * rules.players  # Paid by the latest step.
         self.drawn = []  # The (seat, card) pairs that the latest step drew from the stock.
+        self.slapped = False  # In the latest step.
         self.hands_played = 0
         self.next_dealer = None
         self.hand_over = True
@@ -155,7 +177,7 @@ class Reference:
 
         # known[viewer][holder] counts cards; known[seat][seat] is what everyone has seen.
         self.known = [[Counter() for _ in self.seats] for _ in self.seats]
-        self.history = [[] for _ in self.seats]  # Each seat's (throw, last action), latest first.
+        self.history = [[] for _ in self.seats]  # (throw, last action, slapped), latest first.
         self.wild_rank = rank(turned_up) if rules.turn_up_wild else None
         self.turn = 0
         self.phase = "turn"
@@ -210,6 +232,13 @@ class Reference:
     def total(self, seat):
         return sum(self.value(card) for card in self.hands[seat])
 
+    def not_drawn(self, seat):
+        """The cards that the seat's latest draw cannot have been, since it was kept."""
+        for throw, action, slapped in self.history[seat][:1]:
+            if action == DRAW and not slapped:
+                return [card for card in range(52) if slapped_down(self.rules, throw, card)]
+        return []
+
     # What may be done.
 
     def legal_actions(self):
@@ -263,7 +292,7 @@ class Reference:
         """Play one action. ``shuffle(pile)`` gives the new stock, top first, when one is needed."""
         assert action in self.legal_actions()
         self.rewards = [0.0] * len(self.seats)
-        self.drawn = []
+        self.drawn, self.slapped = [], False
         if action < TAKE:
             self.add_to_throw(action)
         elif action == CALL:
@@ -287,9 +316,10 @@ class Reference:
             self.events["empty stock"] += 1
         if action == DRAW:
             self.draw(seat, shuffle)
+            self.slap_down(seat)
         elif action != PASS:
             self.take(seat, action - TAKE)
-        self.history[seat].insert(0, (tuple(self.throw), action))
+        self.history[seat].insert(0, (tuple(self.throw), action, self.slapped))
         self.pile += self.offer
         self.offer, self.offer_by, self.throw = self.throw, seat, []
 
@@ -311,6 +341,23 @@ class Reference:
             self.phase = "end_call"
         else:
             self.complete_turn()
+
+    def slap_down(self, seat):
+        card = self.hands[seat][-1]
+        longer = slapped_down(self.rules, self.throw, card)
+        if longer is None:
+            return
+        self.hands[seat].pop()
+        self.throw, self.slapped = longer, True
+        rare = {
+            "slap": True,
+            "slapped last card": not self.hands[seat],
+            "slapped seven": self.rules.sevens and rank(card) == SEVEN,
+            "slap above a run": is_run(longer) and longer[-1] == card,
+            "slap below a run": is_run(longer) and longer[-1] != card,
+            "slap in last round": self.caller is not None,
+        }
+        self.events.update(event for event, happened in rare.items() if happened)
 
     def take(self, seat, card):
         self.offer.remove(card)
@@ -363,7 +410,11 @@ class Reference:
         others = self.after(caller, self.direction)
         lowest = min(totals[seat] for seat in others)
         points = list(totals)
-        if totals[caller] < lowest:
+        challengers = [seat for seat in others if totals[seat] < totals[caller]]
+        if rules.asaf_on_tie:
+            challengers += [seat for seat in others if totals[seat] == totals[caller]]
+        if not challengers:
+            self.events["tied call"] += totals[caller] == lowest
             points[caller] = 0
             return "call", caller, points
 
@@ -375,13 +426,18 @@ class Reference:
             from_dealer = [self.dealer, *self.after(self.dealer, CLOCKWISE)]
             from_dealer.remove(caller)
             winner = min(from_dealer, key=lambda seat: (totals[seat], len(self.hands[seat])))
-        for seat in {"hands": [], "winner_zero": [winner], "zero": others}[rules.asaf_others]:
+        tied = [seat for seat in others if totals[seat] == lowest]
+        forgiven = {"hands": [], "winner_zero": [winner], "zero": others, "lowest_zero": tied}
+        self.events["several forgiven"] += rules.asaf_others == "lowest_zero" and len(tied) > 1
+        self.events["extra penalty"] += rules.asaf_extra > 0 and len(challengers) > 1
+        for seat in forgiven[rules.asaf_others]:
             points[seat] = 0
         points[caller] = {
             "hand_plus_penalty": totals[caller] + rules.asaf_penalty,
             "penalty": rules.asaf_penalty,
             "twice_highest": 2 * max(totals),
         }[rules.asaf_caller]
+        points[caller] += rules.asaf_extra * len(challengers[1:])
         return "asaf", winner, points
 
     def end_hand(self, ending, winner, points):

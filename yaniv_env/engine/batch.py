@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from yaniv_env.actions import ACTIONS
-from yaniv_env.cards import CARDS
+from yaniv_env.cards import CARDS, card_name
 from yaniv_env.engine import kernels, viewing
 from yaniv_env.engine.arguments import (
     check_actions,
@@ -268,6 +268,28 @@ class Engine:
         record = self._tables[self._row(table)]
         cards: list[int] = record.drawn[: record.drawn_count].tolist()
         return cards
+
+    def drawable(self, tables: ArrayLike | None = None) -> NDArray[np.int64]:
+        """Hidden truth: ``(tables, 53)`` counts of the cards that the next draw may bring.
+
+        They are the stock's or, once it is empty, the pile's. Each is as likely as any other.
+        """
+        rows = self._rows(tables)
+        counts = np.zeros((len(rows), CARDS), np.int64)
+        kernels.count_drawable(self._tables, rows, counts)
+        return counts
+
+    def force_draw(self, cards: ArrayLike, tables: ArrayLike | None = None) -> None:
+        """Choose this turn's first draw at each table, from among its ``drawable`` cards."""
+        rows = self._rows(tables, distinct=True)
+        chosen = check_numbers("cards", cards, len(rows), CARDS)
+        for index in np.flatnonzero(self.drawable(rows)[np.arange(len(rows)), chosen] == 0):
+            raise YanivError(
+                f"table {rows[index]} cannot draw {card_name(chosen[index])}: "
+                "choose a card that drawable() counts"
+            )
+        self._tables["drawn"][rows, 0] = chosen
+        self._tables["stacked_count"][rows], self._tables["drawn_count"][rows] = 1, 0
 
     def stack(self, cards: list[int], table: int = 0) -> None:
         """Make this turn's draws come up as ``cards``, as far as the stock holds them.

@@ -190,6 +190,8 @@ def _clear(rules: Rulebook, table: Table) -> None:
         clear(table.hand[seat])
         clear(table.thrown[seat])
         clear(table.endings[seat])
+        if rules.slap_down:
+            table.not_drawn[seat] = 0
     clear(table.pile)
     table.turn = table.throw_size = table.offer_size = table.sightings = table.takeable = 0
     table.caller = table.offer_by = NOBODY

@@ -13,7 +13,7 @@ from yaniv_env.engine.native.records import Rows
 from yaniv_env.engine.native.schedule import by_kind, fetch_for_step
 from yaniv_env.engine.rulebook import Rulebook
 from yaniv_env.engine.state import Legal, Outcome, Table
-from yaniv_env.engine.throws import exposed, is_combination
+from yaniv_env.engine.throws import can_be_offer, exposed
 from yaniv_env.engine.turns import apply_action
 
 Indices = NDArray[np.int64]
@@ -72,7 +72,7 @@ def take_up(book: Rows[Rulebook], tables: Rows[Table]) -> bool:
     """Derive the rest of one table laid out by hand. False if its offer is no throw."""
     rules, table = book[0], tables[0]
     size = int(table.offer_size)
-    if size > 1 and not is_combination(rules, table.offer, size):
+    if not can_be_offer(rules, table.offer, size):
         return False
     table.takeable = exposed(rules, table.offer, size) if size else 0
     set_keys(table)
@@ -93,6 +93,18 @@ def bury_top(tables: Rows[Table], rows: Indices) -> None:
         stock, size = tables[row].stock, int(tables[row].stock_size)
         for index in range(size - 1, 0, -1):
             stock[index], stock[index - 1] = stock[index - 1], stock[index]
+
+
+@kernel
+def count_drawable(tables: Rows[Table], rows: Indices, counts: NDArray[np.int64]) -> None:
+    """Add each stock's cards to zeroed ``counts``, or the pile's where the stock is empty."""
+    for index in range(len(rows)):
+        table = tables[rows[index]]
+        for depth in range(table.stock_size):
+            counts[index, table.stock[depth]] += 1
+        if table.stock_size == 0:
+            for card in range(len(table.pile)):
+                counts[index, card] = table.pile[card]
 
 
 @kernel

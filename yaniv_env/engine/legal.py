@@ -12,6 +12,7 @@ from yaniv_env.engine.rulebook import Rulebook
 from yaniv_env.engine.state import END_CALL, NOBODY, OVER, TURN, Legal, Table
 from yaniv_env.engine.throws import after_jokers, is_combination, next_cards, set_rank
 from yaniv_env.rules import Rules
+from yaniv_env.rules.text import not_in_pack
 
 DRAW_BIT, CALL_BIT, PASS_BIT = (1 << (action - TAKE) for action in (DRAW, CALL, PASS))
 _PICKUPS = {
@@ -95,6 +96,8 @@ def reason(rules: Rules, table: Table, legal: list[int], action: int) -> str:
         return "the turn is played, and all that is left is to call or pass"
     if not throw and table.cards[table.to_move] == 0:
         return "a player with no cards must call"
+    if action < DRAW and not rules.copies[action % TAKE]:
+        return not_in_pack(rules, action % TAKE)
     if action < TAKE:
         return _no_throw(table, throw, action)
     if not throw:

@@ -12,8 +12,8 @@ class StepResult:
     """New arrays with one row for each table stepped, and one column a seat where they have two.
 
     Each field of ``engine.state.Outcome`` is an attribute. Every step has ``seat``, ``rewards``,
-    ``turn_over``, ``hand_over`` and ``done``. The rest describe the hand that has just ended.
-    Where none has, they are 0, or -1 for a seat.
+    ``turn_over``, ``slapped``, ``hand_over`` and ``done``. The rest describe the hand that has just
+    ended. Where none has, they are 0, or -1 for a seat.
     """
 
     __slots__ = ("_players", "records")

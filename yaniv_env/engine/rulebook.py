@@ -16,7 +16,8 @@ Reward = Literal["margin", "points", "place"]
 # Each choice is numbered in the order in which its Literal lists it.
 TAKE_ENDS, TAKE_ANY, TAKE_RUN_ENDS, TAKE_LAST = range(4)
 HAND_PLUS_PENALTY, PENALTY, TWICE_HIGHEST = range(3)
-OTHERS_HANDS, WINNER_ZERO, OTHERS_ZERO = range(3)
+NO_SLAP, SLAP_RANK, SLAP_RANK_OR_RUN = range(3)
+OTHERS_HANDS, WINNER_ZERO, OTHERS_ZERO, LOWEST_ZERO = range(4)
 DEALER_WINNER, DEALER_LEFT, DEALER_NEXT = range(3)
 MARGIN, POINTS, PLACE = range(3)
 
@@ -25,13 +26,15 @@ NEVER = -1
 
 SEVEN, SPY = parse_rank("7"), parse_card("Qd")
 
-_CHOICES = ("pickup", "asaf_caller", "asaf_others", "next_dealer")
+_CHOICES = ("pickup", "slap_down", "asaf_caller", "asaf_others", "next_dealer")
 
 
 class Rulebook(Record):
     """The rules in force. A field that ``rulebook`` does not work out is as ``Rules`` has it."""
 
     players: int
+    ranks: int
+    suits: int
     pack_size: int
     hand_size: int
     turn_up: int
@@ -44,12 +47,15 @@ class Rulebook(Record):
     first_turn_call: int
     end_call: int
     last_round: int
+    asaf_on_tie: int
     asaf_penalty: int
+    asaf_extra: int
     highest_score: int
     first_out_ends_match: int
     max_turns: int
     max_hands: int
     pickup: int
+    slap_down: int
     asaf_caller: int
     asaf_others: int
     next_dealer: int
@@ -79,7 +85,7 @@ class Rulebook(Record):
 @functools.lru_cache(maxsize=256)
 def rulebook(rules: Rules, episode: Episode = "match", reward: Reward = "place") -> Rows[Rulebook]:
     """An array of one ``Rulebook``. It is shared, so leave it as it is."""
-    seats, copies = np.arange(MAX_PLAYERS), np.array([1] * 52 + [rules.jokers]) * rules.deck_count
+    seats, copies = np.arange(MAX_PLAYERS), rules.copies
     exact = [*rules.exact_totals] + [(0, 0)] * (MAX_EXACT_TOTALS - len(rules.exact_totals))
     worked_out: dict[str, Any] = {
         "direction": 1 if rules.direction == "clockwise" else -1,
@@ -87,7 +93,7 @@ def rulebook(rules: Rules, episode: Episode = "match", reward: Reward = "place")
         "singles_always": rules.singles == "always",
         "max_set": rules.max_set or MAX_THROW,
         "lowest_place": 1 if rules.ace == "high" else 0,
-        "highest_place": 12 if rules.ace == "low" else 13,
+        "highest_place": 13 if rules.ace != "low" and rules.ranks == 13 else rules.ranks - 1,
         "wild_in_runs": rules.jokers_wild != "none",
         "wild_in_sets": rules.jokers_wild == "runs_and_sets",
         "highest_call": ANY_TOTAL if rules.highest_call is None else rules.highest_call,

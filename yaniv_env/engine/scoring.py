@@ -7,6 +7,7 @@ from yaniv_env.engine.rulebook import (
     DEALER_LEFT,
     DEALER_WINNER,
     HAND_PLUS_PENALTY,
+    LOWEST_ZERO,
     MARGIN,
     OTHERS_ZERO,
     PENALTY,
@@ -43,6 +44,25 @@ def _lowest_other(rules: Rulebook, table: Table) -> int:
 
 
 @helper
+def _challengers(rules: Rulebook, table: Table) -> int:
+    """How many players make the call fail."""
+    safe_from = table.total[table.caller] + rules.asaf_on_tie
+    count = 0
+    for seat in range(rules.players):
+        if seat != table.caller and has(table.active, seat) and table.total[seat] < safe_from:
+            count += 1
+    return count
+
+
+@helper
+def _is_forgiven(rules: Rulebook, table: Table, seat: int, winner: int) -> bool:
+    """Whether another player's failed call lets ``seat`` score 0."""
+    if rules.asaf_others == LOWEST_ZERO:
+        return bool(table.total[seat] == table.total[winner])
+    return rules.asaf_others == OTHERS_ZERO or (rules.asaf_others == WINNER_ZERO and seat == winner)
+
+
+@helper
 def _failed_call_points(rules: Rulebook, table: Table) -> int:
     if rules.asaf_caller == HAND_PLUS_PENALTY:
         return int(rules.asaf_penalty + table.total[table.caller])
@@ -59,17 +79,19 @@ def _count_points(rules: Rulebook, table: Table, outcome: Outcome) -> None:
     caller, other = int(table.caller), _lowest_other(rules, table)
     outcome.caller = caller
     outcome.stalled = caller == NOBODY
-    outcome.asaf = caller != NOBODY and table.total[other] <= table.total[caller]
+    challengers = 0 if caller == NOBODY else _challengers(rules, table)
+    outcome.asaf = challengers > 0
     outcome.winner = other if outcome.stalled or outcome.asaf else caller
     for seat in range(rules.players):
         outcome.dealt_in[seat] = has(table.active, seat)
         outcome.hand_totals[seat] = table.total[seat]
-        forgiven = outcome.asaf and (
-            rules.asaf_others == OTHERS_ZERO or (rules.asaf_others == WINNER_ZERO and seat == other)
-        )
+        forgiven = outcome.asaf and _is_forgiven(rules, table, seat, other)
         outcome.hand_points[seat] = 0 if forgiven else table.total[seat]
-    if caller != NOBODY:
-        outcome.hand_points[caller] = _failed_call_points(rules, table) if outcome.asaf else 0
+    if outcome.asaf:
+        extra = rules.asaf_extra * (challengers - 1)
+        outcome.hand_points[caller] = _failed_call_points(rules, table) + extra
+    elif caller != NOBODY:
+        outcome.hand_points[caller] = 0
 
 
 @helper

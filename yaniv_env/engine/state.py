@@ -37,14 +37,15 @@ CACHE_LINE = 64
 # Phases.
 TURN, END_CALL, OVER = range(3)
 # How a remembered turn ended.
-NOT_PLAYED, DREW, TOOK, PASSED = range(4)
+NOT_PLAYED, DREW, TOOK, PASSED, SLAPPED = range(5)
 
 
 class Table(Record):
     """One game in progress.
 
     A step's time goes mostly on loading cache lines. The order and the padding make a table a whole
-    number of them, and keep the parts that a step touches from straddling two.
+    number of them, and keep the parts that a step touches from straddling two. The number is odd,
+    or the same line of every table would compete for a few places in the cache.
     """
 
     phase: Int16
@@ -87,6 +88,8 @@ class Table(Record):
     stock: Annotated[Int8s, MAX_PACK]  # the top is the last card
     endings: Annotated[Int8s, MAX_PLAYERS, RECENT]  # latest turn first
     thrown: Annotated[Int8s, MAX_PLAYERS, CARDS]  # RECENT when thrown, one less each own turn
+    not_drawn: Annotated[Int64s, MAX_PLAYERS]  # what each seat's latest draw would have slapped
+    odd_line: Annotated[Int8s, CACHE_LINE]
 
 
 class Legal(Record):
@@ -104,6 +107,7 @@ class Outcome(Record):
 
     seat: Int8  # who acted
     turn_over: bool  # the action completed a turn
+    slapped: bool  # the card drawn went down with the throw
     hand_over: bool
     done: bool  # the episode ended
     asaf: bool  # the call failed

@@ -10,7 +10,7 @@ from typing import Any
 from yaniv_env.cards import JOKER, JOKER_RANK
 from yaniv_env.engine.native.bits import JOKER_BIT, NATURALS, RANK_BITS, RANK_OF, bit, has, lowest
 from yaniv_env.engine.native.jit import helper, inline
-from yaniv_env.engine.rulebook import TAKE_ANY, TAKE_LAST, TAKE_RUN_ENDS, Rulebook
+from yaniv_env.engine.rulebook import SLAP_RANK_OR_RUN, TAKE_ANY, TAKE_LAST, TAKE_RUN_ENDS, Rulebook
 from yaniv_env.engine.state import NO_RANK
 
 Cards = Any
@@ -183,6 +183,28 @@ def is_combination(rules: Rulebook, cards: Cards, size: int) -> bool:
     if set_rank(rules, cards, size) != NO_RANK:
         return bool(rules.min_set <= size <= rules.max_set)
     return size >= MIN_RUN and read_run(rules, cards, size)[2] >= MIN_NATURALS
+
+
+@helper
+def slaps(rules: Rulebook, cards: Cards, size: int) -> tuple[int, int]:
+    """The cards that would be slapped down after a finished throw: at its end, and at its start."""
+    rank = set_rank(rules, cards, size)
+    if rank != NO_RANK:
+        return (int(RANK_BITS[rank]) & NATURALS if size < rules.max_set else 0), 0
+    suit, place, naturals = read_run(rules, cards, size)
+    if rules.slap_down != SLAP_RANK_OR_RUN or naturals == 0 or size == MAX_RUN:
+        return 0, 0
+    before = place - size - 1
+    top = bit(card_at(suit, place)) if place <= rules.highest_place else 0
+    return top, (bit(card_at(suit, before)) & ~top if before >= rules.lowest_place else 0)
+
+
+@helper
+def can_be_offer(rules: Rulebook, cards: Cards, size: int) -> bool:
+    """Whether a turn can leave these cards. A slap-down may make a pair that is no set."""
+    if size == 2 and rules.slap_down and has(slaps(rules, cards, size - 1)[0], cards[1]):
+        return True
+    return size < 2 or is_combination(rules, cards, size)
 
 
 @inline

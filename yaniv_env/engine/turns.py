@@ -14,22 +14,44 @@ from yaniv_env.engine.state import (
     NOBODY,
     PASSED,
     RECENT,
+    SLAPPED,
     TOOK,
     TURN,
     Outcome,
     Table,
 )
-from yaniv_env.engine.throws import exposed
+from yaniv_env.engine.throws import exposed, slaps
+
+
+@helper
+def _slap_down(rules: Rulebook, table: Table, seat: int, card: int) -> bool:
+    """Add the card drawn to the throw if it fits. If not, everyone learns what it is not."""
+    size = int(table.throw_size)
+    at_end, at_start = slaps(rules, table.throw, size)
+    if not has(at_end | at_start, card):
+        table.not_drawn[seat] = at_end | at_start
+        return False
+    place = size if has(at_end, card) else 0
+    for index in range(size, place, -1):
+        table.throw[index] = table.throw[index - 1]
+    table.throw[place] = card
+    table.throw_size += 1
+    return True
 
 
 @inline
 def _draw_or_take(rules: Rulebook, table: Table, seat: int, action: int) -> int:
     """End the throw as ``action`` says, and send what is left of the offer to the pile."""
     ending = PASSED
+    if rules.slap_down:
+        table.not_drawn[seat] = 0
     if action <= DRAW:
         card = draw(table) if action == DRAW else action - TAKE
-        give(rules, table, seat, card)
         ending = DREW
+        if rules.slap_down and action == DRAW and _slap_down(rules, table, seat, card):
+            ending = SLAPPED
+        else:
+            give(rules, table, seat, card)
         if action != DRAW:
             add_sighting(table, seat, card, EVERYONE)
             table.pile[card] -= 1
@@ -118,7 +140,9 @@ def apply_action(rules: Rulebook, table: Table, action: int, outcome: Outcome) -
     if action == CALL:
         table.caller = seat
     elif table.phase == TURN:
-        _remember(table, seat, _draw_or_take(rules, table, seat, action))
+        ending = _draw_or_take(rules, table, seat, action)
+        outcome.slapped = ending == SLAPPED
+        _remember(table, seat, ending)
         _offer_throw(rules, table, seat)
         if rules.sevens:
             _draw_for_sevens(rules, table, seat)

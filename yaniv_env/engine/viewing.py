@@ -27,6 +27,7 @@ from yaniv_env.engine.state import (
     OVER,
     PASSED,
     RECENT,
+    SLAPPED,
     TOOK,
     TURN,
     Records,
@@ -103,6 +104,11 @@ def _see_player(rules: Rulebook, table: Table, seat: int, player: ViewSeat) -> N
     copy(player.thrown, table.thrown[seat])
     flag_equal(player.drew, table.endings[seat], DREW)
     flag_equal(player.took, table.endings[seat], TOOK)
+    if rules.slap_down:
+        flag_equal(player.slapped, table.endings[seat], SLAPPED)
+        for age in range(RECENT):
+            player.drew[age] |= player.slapped[age]
+        player.not_drawn = table.not_drawn[seat]
     player.played = table.endings[seat, 0] != NOT_PLAYED
     player.active = has(table.active, seat)
     player.to_move = (seat == table.to_move) & (table.phase != OVER)
@@ -234,9 +240,12 @@ def _lay_out_player(player: ViewSeat, seat: int, table: Table) -> None:
     table.offer_by = seat if player.offer_by else table.offer_by
     table.endings[seat, 0] = PASSED if player.played else 0
     for age in range(RECENT):
-        if player.drew[age] or player.took[age]:
+        if player.slapped[age]:
+            table.endings[seat, age] = SLAPPED
+        elif player.drew[age] or player.took[age]:
             table.endings[seat, age] = DREW if player.drew[age] else TOOK
     copy(table.thrown[seat], player.thrown)
+    table.not_drawn[seat] = player.not_drawn
     for card in range(CARDS):
         # A view does not say which cards were spied, so all count as taken in plain sight.
         for _ in range(player.known[card]):

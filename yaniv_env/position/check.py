@@ -3,10 +3,11 @@
 from collections import Counter
 from typing import NoReturn
 
-from yaniv_env.cards import JOKER, card_name, format_cards
+from yaniv_env.cards import JOKER, JOKER_RANK, card_name, format_cards
 from yaniv_env.errors import PositionError
 from yaniv_env.position.schema import Position
 from yaniv_env.rules import MAX_SCORE, Rules
+from yaniv_env.rules.text import not_in_pack
 
 
 def refuse(key: str, reason: str) -> NoReturn:
@@ -16,7 +17,7 @@ def refuse(key: str, reason: str) -> NoReturn:
 
 def complete(rules: Rules, position: Position) -> list[int]:
     """Fill in and check ``position`` in place, and return the cards that it does not name."""
-    for key in ("hands", "scores", "known", "spied", "recent", "places"):
+    for key in ("hands", "scores", "known", "spied", "recent", "not_drawn", "places"):
         entries = getattr(position, key)
         if entries is not None and len(entries) != rules.players:
             refuse(key, f"{len(entries)} entries for {rules.players} players: give one a seat")
@@ -27,11 +28,14 @@ def complete(rules: Rules, position: Position) -> list[int]:
     _check_phase(rules, position)
     _complete_scores(rules, position, active)
     _check_knowledge(rules, position)
+    _check_recent(rules, position)
     if rules.turn_up_wild != (position.wild_rank is not None):
         need = (
             "give the rank of the card turned up" if rules.turn_up_wild else "these rules have none"
         )
         refuse("wild_rank", need)
+    if position.wild_rank in range(rules.ranks, JOKER_RANK):
+        refuse("wild_rank", not_in_pack(rules, position.wild_rank or 0))
     return _unnamed_cards(rules, position)
 
 
@@ -111,15 +115,28 @@ def _check_knowledge(rules: Rules, position: Position) -> None:
                 refuse(key, f"{format_cards(missing)} is not in the hand of seat {holder}")
 
 
+def _check_recent(rules: Rules, position: Position) -> None:
+    turns = [turn for own in position.recent or [] for turn in own]
+    for card in (card for turn in turns for card in turn.throw):
+        if card != JOKER and not rules.copies[card]:
+            refuse("recent", not_in_pack(rules, card))
+    if rules.slap_down == "none":
+        if any(turn.draw == "slap" for turn in turns):
+            refuse("recent", "these rules have no slap-down (slap_down)")
+        if any(position.not_drawn or []):
+            refuse("not_drawn", "these rules have no slap-down (slap_down)")
+
+
 def _unnamed_cards(rules: Rules, position: Position) -> list[int]:
-    pack = Counter(dict.fromkeys(range(JOKER), rules.deck_count))
-    pack[JOKER] = rules.jokers * rules.deck_count
+    pack = Counter(dict(enumerate(rules.copies)))
     left = pack.copy()
     lists = {f"hands[{seat}]": hand for seat, hand in enumerate(position.hands)}
     lists |= {key: getattr(position, key) for key in ("throw", "offer", "pile", "stock")}
     for key, cards in lists.items():
         for card in cards or []:
             left[card] -= 1
+            if not pack[card]:
+                refuse(key, not_in_pack(rules, card))
             if left[card] < 0:
                 refuse(key, f"one {card_name(card)} too many: the pack holds {pack[card]}")
     return sorted(left.elements())

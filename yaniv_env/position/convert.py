@@ -12,12 +12,13 @@ from yaniv_env.engine.legal import reason
 from yaniv_env.engine.native.bits import mix
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import EVERYONE, NO_RANK, NOBODY, RECENT, Records, Table
+from yaniv_env.engine.throws import slaps
 from yaniv_env.position.check import complete, refuse
 from yaniv_env.position.schema import FORMAT, Position, PositionLike, read_position
 from yaniv_env.rules import MAX_THROW, Rules
 
 _PHASES = {"turn": state.TURN, "end_call": state.END_CALL, "over": state.OVER}
-_ENDINGS = {"stock": state.DREW, "offer": state.TOOK, "pass": state.PASSED}
+_ENDINGS = {"stock": state.DREW, "offer": state.TOOK, "pass": state.PASSED, "slap": state.SLAPPED}
 _PHASE_NAMES = {number: name for name, number in _PHASES.items()}
 _ENDING_NAMES = {number: name for name, number in _ENDINGS.items()}
 
@@ -41,6 +42,8 @@ def build_table(
     kernels.fill_legal(rulebook(rules), tables, legal)
     _replay_throw(rules, tables, legal, position.throw or [])
     _set_memory(table, position)
+    if rules.slap_down != "none":
+        _set_not_drawn(rules, table, position)
     return tables, legal
 
 
@@ -100,6 +103,20 @@ def _set_memory(table: Table, position: Position) -> None:
             table.endings[seat, age] = _ENDINGS[turn.draw]
 
 
+def _set_not_drawn(rules: Rules, table: Table, position: Position) -> None:
+    for seat, hand in enumerate(position.hands):
+        key, turns = "recent", position.recent[seat] if position.recent else []
+        if position.not_drawn is not None:
+            key = "not_drawn"
+            table.not_drawn[seat] = sum(1 << card for card in set(position.not_drawn[seat] or []))
+        elif turns and turns[0].draw == "stock" and turns[0].throw:
+            at_end, at_start = slaps(rulebook(rules)[0], turns[0].throw, len(turns[0].throw))
+            table.not_drawn[seat] = at_end | at_start
+        held = (hand or []) + ((position.throw or []) if seat == position.to_move else [])
+        if table.not_drawn[seat] and all(table.not_drawn[seat] >> card & 1 for card in held):
+            refuse(key, f"seat {seat} kept its last draw, but holds no card that it could keep")
+
+
 def describe_table(rules: Rules, table: Table) -> dict[str, Any]:
     """Every key of a position, as plain data that JSON can hold."""
     seats = range(rules.players)
@@ -122,7 +139,7 @@ def describe_table(rules: Rules, table: Table) -> dict[str, Any]:
             and (by == EVERYONE if viewer is None else by != EVERYONE and by >> viewer & 1)
         )
 
-    return {
+    position = {
         "version": FORMAT.version,
         "hands": [_counted(table.hand[seat]) if active >> seat & 1 else None for seat in seats],
         "offer": format_cards(table.offer[: table.offer_size].tolist()),
@@ -143,6 +160,11 @@ def describe_table(rules: Rules, table: Table) -> dict[str, Any]:
         "hand_number": int(table.hand_number),
         "places": [place or None for place in table.place[: rules.players].tolist()],
     }
+    if rules.slap_down != "none":
+        position["not_drawn"] = [
+            _counted(table.not_drawn[s] >> np.arange(CARDS) & 1) for s in seats
+        ]
+    return position
 
 
 def _counted(counts: Any) -> str:

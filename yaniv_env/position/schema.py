@@ -35,7 +35,7 @@ class PastTurn(Closed):
     """One remembered turn: the cards thrown, and where the new card came from."""
 
     throw: Cards
-    draw: Annotated[Literal["stock", "offer", "pass"], BeforeValidator(word)]
+    draw: Annotated[Literal["stock", "offer", "pass", "slap"], BeforeValidator(word)]
 
 
 _PastTurns = Annotated[
@@ -63,6 +63,7 @@ class Position(Closed):
     wild_rank: Annotated[int, BeforeValidator(parse_rank)] | None = None
     spied: Annotated[list[Annotated[list[Cards | None], _BY_SEAT]], _BY_SEAT] | None = None
     recent: Annotated[list[_PastTurns], _BY_SEAT] | None = None
+    not_drawn: Annotated[list[Cards | None], _BY_SEAT] | None = None
     hand_number: Number = 0
     places: Annotated[list[Number | None], _BY_SEAT] | None = None
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
+from yaniv_env.cards import JOKER
 from yaniv_env.errors import RulesError, brief, reported_as, suggest
 from yaniv_env.io.fields import explain, identifier
 from yaniv_env.io.formats import Format
@@ -31,6 +32,7 @@ MAX_THROW = MAX_DECKS * (4 + MAX_JOKERS)
 _SPELLINGS = dict.fromkeys(
     ("counter_clockwise", "counterclockwise", "anti_clockwise", "anticlockwise"), "counter"
 )
+_ADDED_LATER = ("ranks", "suits", "slap_down", "asaf_extra", "asaf_on_tie")
 
 
 def _number(default: int | None, low: int, high: int, description: str) -> Any:
@@ -48,6 +50,8 @@ class Rules(BaseModel):
 
     decks: int | None = _number(None, 1, MAX_DECKS, "Decks in the pack; none: by table size.")
     two_decks_from: int = _number(4, 2, MAX_PLAYERS + 1, "Table size that brings a second deck.")
+    ranks: int = _number(13, 2, 13, "Ranks in each deck, from the ace up.")
+    suits: int = _number(4, 1, 4, "Suits in each deck, in the order c, d, h, s.")
     jokers: int = _number(2, 0, MAX_JOKERS, "Jokers in each deck.")
     hand_size: int = _number(5, 1, MAX_HAND_SIZE, "Cards dealt to each player.")
     ace_value: int = _number(1, 0, 50, "Points for an ace.")
@@ -86,6 +90,11 @@ class Rules(BaseModel):
     matching_waives_draw: bool = Field(
         False, description="A single or set of the rank of the offer's last card needs no draw."
     )
+    slap_down: Literal["none", "rank", "rank_or_run"] = Field(
+        "none",
+        description="A card drawn from the stock joins the throw: never, if it has the rank of "
+        "the single or set, or also if it continues the run.",
+    )
     sevens: bool = Field(False, description="Each seven thrown makes every other player draw.")
     spy: bool = Field(False, description="Whoever throws Qd sees the other hands.")
 
@@ -98,14 +107,16 @@ class Rules(BaseModel):
     end_call: bool = Field(False, description="Every turn ends with a choice to call or pass.")
     last_round: bool = Field(False, description="After a call the others get one more turn.")
 
+    asaf_on_tie: bool = Field(True, description="A call that is only equalled fails.")
     asaf_caller: Literal["hand_plus_penalty", "penalty", "twice_highest"] = Field(
         "hand_plus_penalty", description="What the caller scores for a failed call."
     )
     asaf_penalty: int = _number(30, 0, 1000, "The penalty in asaf_caller.")
-    asaf_others: Literal["hands", "winner_zero", "zero"] = Field(
+    asaf_extra: int = _number(0, 0, 1000, "Added for each further player who makes the call fail.")
+    asaf_others: Literal["hands", "winner_zero", "zero", "lowest_zero"] = Field(
         "hands",
         description="After a failed call the others score their hands, their hands but the "
-        "hand's winner 0, or all 0.",
+        "hand's winner 0, all 0, or their hands but all who tie for lowest 0.",
     )
     winner_tie: Literal["after_caller", "fewest_cards"] = Field(
         "after_caller",
@@ -130,6 +141,11 @@ class Rules(BaseModel):
             with reported_as(RulesError):
                 raise explain(error, Rules, "rule") from None
         self._check_possible()
+
+    def __setstate__(self, state: dict[Any, Any]) -> None:
+        """A pickle from before a rule was added plays without that rule."""
+        defaults = {name: field.default for name, field in Rules.model_fields.items()}
+        super().__setstate__(state | {"__dict__": defaults | state["__dict__"]})
 
     @classmethod
     def preset(cls, name: str = "yaniv", /, **overrides: Any) -> "Rules":
@@ -163,6 +179,12 @@ class Rules(BaseModel):
         changes = self.differences(Rules.preset(self.name))
         return {"preset": self.name, "players": self.players, **changes}
 
+    def identity(self) -> dict[str, Any]:
+        """The fields that name stored work. A later rule that is left alone changes no name."""
+        fields = Rules.model_fields
+        unused = {name for name in _ADDED_LATER if getattr(self, name) == fields[name].default}
+        return self.model_dump(exclude=unused)
+
     def replace(self, /, **overrides: Any) -> "Rules":
         """These rules with some fields changed, checked afresh."""
         return Rules(**{**self.model_dump(), **overrides}) if overrides else self
@@ -179,7 +201,13 @@ class Rules(BaseModel):
     @property
     def pack_size(self) -> int:
         """Cards in the pack."""
-        return self.deck_count * (52 + self.jokers)
+        return self.deck_count * (self.ranks * self.suits + self.jokers)
+
+    @property
+    def copies(self) -> tuple[int, ...]:
+        """How many of each card id the pack holds."""
+        deck = [card % 13 < self.ranks and card // 13 < self.suits for card in range(JOKER)]
+        return tuple(count * self.deck_count for count in (*deck, self.jokers))
 
     @property
     def rank_values(self) -> tuple[int, ...]:
@@ -241,11 +269,15 @@ class Rules(BaseModel):
             )
         needed = self.players * self.hand_size + self.turn_up
         if needed > self.pack_size:
+            cut = {name: getattr(self, name) for name in ("ranks", "suits")}
+            cut = {name: n for name, n in cut.items() if n < Rules.model_fields[name].default}
+            shown = ", ".join(f"{name}={count}" for name, count in cut.items())
             raise RulesError(
                 f"the deal needs {needed} cards (players={self.players}, "
-                f"hand_size={self.hand_size}) but the pack holds {self.pack_size}: "
-                "lower hand_size or raise decks",
-                fields=["players", "hand_size", "decks"],
+                f"hand_size={self.hand_size}) but the pack holds {self.pack_size}"
+                f"{shown and f' ({shown})'}: "
+                f"lower hand_size or raise {' or '.join(['decks', *cut])}",
+                fields=["players", "hand_size", "decks", *cut],
             )
         if self.max_set is not None and self.max_set < self.min_set:
             raise RulesError(

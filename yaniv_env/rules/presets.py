@@ -3,10 +3,12 @@
 from typing import Any
 
 _PICTURES_11_12_13 = {"jack_value": 11, "queen_value": 12, "king_value": 13}
+_HOUSE = {"ace": "low", "call_limit": 7, "asaf_others": "winner_zero"}
+_SMALL_PACK = {"decks": 2, "suits": 1, "jokers": 0, "hand_size": 2}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "yaniv": {},
-    "house": {"ace": "low", "call_limit": 7, "asaf_others": "winner_zero"},
+    "house": _HOUSE,
     "nepalese": {
         "jokers": 0,
         "jack_value": 0,
@@ -79,4 +81,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "first_turn": "right",
         "next_dealer": "next",
     },
+    "slapdown": {
+        **_HOUSE,
+        "slap_down": "rank",
+        "exact_totals": ((50, 0), (100, 50), (150, 100), (200, 150)),
+    },
+    "tiny": {**_SMALL_PACK, "ranks": 4, "call_limit": 3, "asaf_penalty": 6, "max_turns": 2},
+    "small": {**_SMALL_PACK, "ranks": 5, "call_limit": 4, "asaf_penalty": 8, "max_turns": 3},
 }
+
+FULL_SIZE = tuple(name for name, fields in PRESETS.items() if "ranks" not in fields)
+"""The games that people play. The rest are there to be solved, and fit no large table."""

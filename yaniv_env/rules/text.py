@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from yaniv_env.cards import JOKER, RANKS, SUITS, card_name
 from yaniv_env.io.files import PathLike, write_text
 from yaniv_env.rules.model import FORMAT, Rules
 
@@ -51,9 +52,22 @@ def card_values(rules: Rules) -> str:
     )
 
 
+def _deck(rules: Rules) -> str:
+    """The natural cards of a deck, such as ``Ac to 4c, Ad to 4d``."""
+    return ", ".join(f"A{suit} to {RANKS[rules.ranks - 1]}{suit}" for suit in SUITS[: rules.suits])
+
+
+def not_in_pack(rules: Rules, card: int) -> str:
+    """Why a card of which the pack has no copy cannot be named."""
+    has = "no jokers" if card == JOKER else f"only {_deck(rules)}" + ", and Jo" * (rules.jokers > 0)
+    return f"{card_name(card)} is not in this game's pack, which has {has}"
+
+
 def _cards(rules: Rules) -> Iterator[str]:
     jokers = _count(rules.jokers * rules.deck_count, "joker") if rules.jokers else "no jokers"
     yield f"The pack is {_count(rules.deck_count, 'deck')} with {jokers}: {rules.pack_size} cards."
+    if rules.ranks * rules.suits < JOKER:
+        yield f"A deck has only {_deck(rules)}."
     yield f"{card_values(rules)}, and any other card its number."
 
 
@@ -90,6 +104,12 @@ def _turn(rules: Rules) -> Iterator[str]:
     )
     if rules.matching_waives_draw:
         yield "You need not draw after a single or set of the rank of that throw's last card."
+    if rules.slap_down != "none":
+        run = ", or continues your run" * (rules.slap_down == "rank_or_run" and rules.runs)
+        yield (
+            f"If the card from the stock has the rank of your single or set{run}, "
+            "it is slapped down: it joins your throw, and you draw no other."
+        )
     yield "When the stock runs out, the pile is shuffled into a new one."
     if rules.sevens:
         yield "For each seven you throw, every other player draws a card from the stock."
@@ -107,6 +127,8 @@ def _throws(rules: Rules) -> Iterator[str]:
     yield f"A set is {size} cards of one rank, in any order."
     if rules.runs:
         ace = {"high": "above the king", "low": "below the 2", "both": "at either end"}[rules.ace]
+        if rules.ranks < len(RANKS):
+            ace = "in none" if rules.ace == "high" else "below the 2"
         yield f"A run is 3 or more cards of one suit in rising order, with the ace {ace}."
     else:
         yield "There are no runs."
@@ -143,7 +165,8 @@ def _calling(rules: Rules) -> Iterator[str]:
 
 
 def _scoring(rules: Rules) -> Iterator[str]:
-    yield "A caller who is strictly lowest wins the hand and scores 0; the rest score their hands."
+    lowest = "strictly lowest" if rules.asaf_on_tie else "lowest, even in a tie,"
+    yield f"A caller who is {lowest} wins the hand and scores 0; the rest score their hands."
     caller = {
         "hand_plus_penalty": f"their hand plus {rules.asaf_penalty}",
         "penalty": f"{rules.asaf_penalty}",
@@ -153,12 +176,16 @@ def _scoring(rules: Rules) -> Iterator[str]:
         "hands": "the others score their hands",
         "winner_zero": "the others score their hands, but the hand's winner 0",
         "zero": "the others score 0",
+        "lowest_zero": "the others score their hands, but all who tie for lowest 0",
     }[rules.asaf_others]
     tie = {
         "after_caller": "the first to play after the caller",
         "fewest_cards": "the fewest cards, then to the first clockwise from the dealer",
     }[rules.winner_tie]
     yield f"Otherwise the call fails (Asaf): the caller scores {caller}, and {others}."
+    if rules.asaf_extra:
+        beat = "equals or beats" if rules.asaf_on_tie else "beats"
+        yield f"It costs {rules.asaf_extra} more for each player beyond the first who {beat} it."
     yield f"The lowest of the others then wins the hand; a tie goes to {tie}."
     yield f"After {_count(rules.max_turns, 'turn')} each with no call, all score their own hands."
 

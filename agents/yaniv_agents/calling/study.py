@@ -175,7 +175,7 @@ def identity(jobs: Sequence[Job], lengths: dict[str, Any]) -> dict[str, Any]:
     probes = (job(job.parts("chart", 0, _PROBE_DEALS)[0]) for job in jobs)
     return {
         **jobs[0].setting(),
-        "rules": [job.rules.model_dump() for job in jobs],
+        "rules": [job.rules.identity() for job in jobs],
         "thresholds": jobs[0].thresholds,
         "lengths": lengths,
         "play by the agents": [fingerprint(probe["endings"]) for probe in probes],

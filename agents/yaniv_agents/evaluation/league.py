@@ -134,7 +134,7 @@ def _identity(player: PartPlayer, budget: Budget) -> dict[str, Any]:
     """All that the parts depend on. Its keys name the difference when a resumed run has one."""
     plan, roster = player.plan, player.roster
     return {
-        "rules": plan.rules.model_dump(),
+        "rules": plan.rules.identity(),
         "seed": plan.seed,
         "schedule": plan.schedule,
         "length": {"episode": plan.episode, **dataclasses.asdict(budget)},

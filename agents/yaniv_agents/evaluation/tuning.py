@@ -15,7 +15,7 @@ from yaniv_agents.jobs.play import Indices, play
 from yaniv_agents.stats.intervals import Floats
 from yaniv_env.engine.batch import Engine
 from yaniv_env.rules import MAX_PLAYERS, Rules
-from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.presets import FULL_SIZE
 from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_env.specs.protocol import Agent
 from yaniv_env.specs.threshold import Threshold
@@ -91,8 +91,8 @@ def totals(hands: Annotated[int, typer.Option(min=100)] = 5000, seed: Seed = 100
 
 
 def _games() -> list[Rules]:
-    """Each preset at its smallest table and at four, then a game of Sevens."""
-    smallest = [Rules.preset(name, players=PRESETS[name].get("min_players", 2)) for name in PRESETS]
+    """Each full-size preset at its smallest table and at four, then a game of Sevens."""
+    smallest = [Rules.preset(name) for name in FULL_SIZE]
     return [*smallest, *(rules.replace(players=4) for rules in smallest), Rules(sevens=True)]
 
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from yaniv_env import Engine, Rules, YanivError
-from yaniv_env.actions import CALL
+from yaniv_env.actions import CALL, DRAW
+from yaniv_env.engine.state import CACHE_LINE, Table
 
 
 @pytest.mark.parametrize(("direction", "seats"), [("clockwise", [1, 2, 0]), ("counter", [1, 0, 2])])
@@ -62,3 +63,31 @@ def test_records_are_read_only_and_make_an_engine_of_their_own():
     assert (engine.state() == before).all()
     with pytest.raises(YanivError, match="records must be"):
         engine.with_records(np.zeros(3))
+
+
+def test_each_drawable_card_can_be_forced():
+    engine = Engine("tiny", episode="hand")
+    engine.set_position({"hands": ["4c Ac", "4c 2c"], "offer": "2c"})
+    assert engine.drawable()[0].tolist() == [1, 0, 2] + [0] * 50
+    forks = engine.fork([0, 0])
+    forks.force_draw([0, 2])
+    forks.step([3, 3])
+    forks.step([DRAW, DRAW])
+    assert [forks.position(table)["hands"][0] for table in (0, 1)] == ["Ac Ac", "Ac 3c"]
+    with pytest.raises(YanivError, match="table 0 cannot draw Ac"):
+        forks.force_draw(0)
+
+
+@pytest.mark.parametrize("card", [0, 2])
+def test_a_draw_can_be_forced_through_a_reshuffle(card):
+    engine = Engine("tiny", episode="hand")
+    engine.set_position({"hands": ["4c Ac", "4c 2c"], "offer": "2c", "pile": "Ac 3c 3c"})
+    assert engine.drawable()[0, :4].tolist() == [1, 0, 2, 0]
+    engine.step(3)
+    engine.force_draw(card)
+    engine.step(DRAW)
+    assert engine.drawn() == [card]
+
+
+def test_a_table_is_an_odd_number_of_cache_lines():
+    assert Table.dtype.itemsize % (2 * CACHE_LINE) == CACHE_LINE

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from support.games import (
     EVERY_TABLE,
+    MODERN,
     OPTIONS,
     at_random,
     baseline,
@@ -32,6 +33,14 @@ RARE_EVENTS = {
     "big hand": (Rules.preset("yaniv", players=8, sevens=True), at_random),
     "spy": (Rules.preset("yellow_lemon", players=8, spy=True), carelessly),
     "stall": (Rules.preset("yaniv", max_turns=5), at_random),
+    "slapped last card": (MODERN.replace(hand_size=2), shedding),
+    "slapped seven": (MODERN, shedding),
+    "slap above a run": (MODERN.replace(suits=1, decks=3), at_random),
+    "slap below a run": (MODERN.replace(suits=1, decks=3), at_random),
+    "slap in last round": (MODERN, shedding),
+    "tied call": (MODERN.replace(**SHORT), shedding),
+    "several forgiven": (MODERN.replace(players=6, **SHORT), shedding),
+    "extra penalty": (MODERN.replace(**SHORT), shedding),
 }
 
 

@@ -152,6 +152,39 @@ def test_a_spy_in_the_last_round_does_not_see_the_callers_cards():
     assert known(engine, 1) == ["", "4h 5s", ""]
 
 
+def test_a_slap_shows_that_card_and_nothing_else():
+    rules = Rules.preset("slapdown", players=3)
+    one, other = (
+        laid_out(rules, f"9c {kept}", "2c", "4h", stock=f"9s {below}")
+        for kept, below in (("9d", "Ks"), ("Ks", "9d"))
+    )
+    for action in (throw("9c"), DRAW):
+        one.step(action), other.step(action)
+    assert differences(one, other, 1) == differences(one, other, 2) == []
+    view = one.view(seat=1)
+    assert write(np.flatnonzero(view.thrown[0, 2])) == "9c 9s"
+    assert (view.drew[0, 2, 0], view.slapped[0, 2, 0], view.cards[0, 2]) == (1, 1, 1)
+    assert known(one, 1) == ["", "", ""]
+
+
+def test_a_draw_that_is_kept_shows_only_that_it_did_not_fit():
+    one, other = (
+        laid_out(Rules.preset("slapdown"), "9c 5d", "2c", stock=drawn) for drawn in ("Ks", "Ah")
+    )
+    for action in (throw("9c"), DRAW):
+        one.step(action), other.step(action)
+    assert differences(one, other, 1) == []
+    assert one.view().not_drawn[0, 1] == sum(1 << card for card in read("9c 9d 9h 9s"))
+
+
+def test_a_known_twin_of_a_slapped_card_stays_known():
+    rules = Rules.preset("slapdown", decks=2)
+    engine = laid_out(rules, "9c 9s", "2c", stock="9s", known=["9s", ""])
+    for action in (throw("9c"), DRAW):
+        engine.step(action)
+    assert (engine.position()["offer"], known(engine, 1)) == ("9c 9s", ["", "9s"])
+
+
 def test_in_yellow_lemon_nobody_can_tell_who_could_have_called():
     rules = Rules.preset("yellow_lemon", players=3)
     low, high = (

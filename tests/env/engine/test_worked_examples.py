@@ -25,6 +25,7 @@ class OnEngine:
         self.hand_points, self.scores = result.hand_points[0].tolist(), position["scores"]
         self.out = [hand is None for hand in position["hands"]]
         self.next_dealer = position["dealer"]
+        self.hands, self.offer = [read(hand) for hand in position["hands"]], read(position["offer"])
 
 
 def on_reference(rules, position):
@@ -33,8 +34,9 @@ def on_reference(rules, position):
     hands = [[cards.pop() for _ in range(size)] for _ in game.seats]
     game.deal(hands, cards.pop() if rules.turn_up else None, cards, dealer=0)
     game.hands, game.offer = [read(hand) for hand in position["hands"]], read(position["offer"])
-    named = Counter(card for cards in (*game.hands, game.offer) for card in cards)
-    game.stock = list((Counter(pack(rules)) - named).elements())
+    top = read(position.get("stock"))
+    named = Counter(card for cards in (*game.hands, game.offer, top) for card in cards)
+    game.stock = [*top, *(Counter(pack(rules)) - named).elements()]
     game.to_move, game.turn = 0, position.get("turn", rules.players)
     game.scores = list(position.get("scores", game.scores))
     game.wild_rank = parse_rank(position["wild_rank"]) if rules.turn_up_wild else None
@@ -191,3 +193,81 @@ def test_an_empty_hand_at_the_end_of_turn_call_obeys_the_usual_limits(table, tur
 def test_a_seat_skipped_in_the_last_round_gets_no_later_turn(table):
     game = table("declare", "Qh", "7c 9d", "", offer="7d", options={"sevens": True})
     assert played(game, CALL, *read("7c"), PASS).hand_points[1] == 9
+
+
+def test_a_drawn_card_of_the_rank_thrown_is_slapped_down(table):
+    game = played(table("slapdown", "9c 9h 2d", "Kd", stock="9s"), *read("9c 9h"), DRAW)
+    assert (write(game.offer), write(game.hands[0])) == ("9c 9h 9s", "2d")
+
+
+def test_a_card_taken_from_the_offer_is_never_slapped_down(table):
+    game = played(table("slapdown", "9c", "Kd", offer="9s"), *swap("9c", "9s"))
+    assert (write(game.offer), write(game.hands[0])) == ("9c", "9s")
+
+
+RUNS = {"slap_down": "rank_or_run"}
+TWO_TO_KING = "2h 3h 4h 5h 6h 7h 8h 9h Th Jh Qh Kh"
+
+
+@pytest.mark.parametrize(
+    ("thrown", "drawn", "options", "offer"),
+    [
+        ("5h 6h 7h", "4h", {}, "5h 6h 7h"),
+        ("5h 6h 7h", "4h", RUNS, "4h 5h 6h 7h"),
+        ("5h 6h 7h", "8h", RUNS, "5h 6h 7h 8h"),
+        ("5h 6h 7h", "8s", RUNS, "5h 6h 7h"),
+        ("5h 6h 7h", "7s", RUNS, "5h 6h 7h"),
+        ("5h", "6h", RUNS, "5h"),
+        ("Jo 5h 6h", "3h", RUNS, "3h Jo 5h 6h"),
+        ("Jo 5h 6h", "4h", RUNS, "Jo 5h 6h"),
+        ("5h 6h 7h", "Jo", RUNS, "5h 6h 7h"),
+        ("Jh Qh Kh", "Ah", RUNS, "Jh Qh Kh"),
+        (TWO_TO_KING, "Ah", RUNS | {"ace": "both"}, f"{TWO_TO_KING} Ah"),
+        (f"Ah {TWO_TO_KING}", "Ah", RUNS | {"ace": "both", "decks": 2}, f"Ah {TWO_TO_KING}"),
+        ("Jo", "Jo", {}, "Jo"),
+        ("9c Jo", "9s", {"jokers_wild": "runs_and_sets"}, "9c Jo 9s"),
+        ("9c 9h", "9s", {"max_set": 2}, "9c 9h"),
+        ("9c", "9s", {"min_set": 3}, "9c 9s"),
+    ],
+)
+def test_what_a_slap_down_leaves_on_offer(table, thrown, drawn, options, offer):
+    game = table("slapdown", thrown, "Kd", stock=drawn, options=options)
+    assert write(played(game, *read(thrown), DRAW).offer) == offer
+
+
+def test_whoever_slaps_their_last_card_must_call(table):
+    game = table("slapdown", "9c", "Kd 2d", stock="9s 3c")
+    assert played(game, *read("9c"), DRAW, *read("Kd"), DRAW).legal_actions() == {CALL}
+
+
+def test_a_slapped_seven_makes_the_others_draw(table):
+    game = table("slapdown", "7c", "Kd", stock="7s 2c 3c", options={"sevens": True})
+    assert write(sorted(played(game, *read("7c"), DRAW).hands[1])) == "2c 3c Kd"
+
+
+def test_in_slapdown_every_fifty_takes_fifty_off(table):
+    game = table("slapdown", "Ah", "4d", "4c", "4h", "4s", scores=[0, 46, 96, 146, 196])
+    assert played(game, CALL).scores == [0, 0, 50, 100, 150]
+
+
+@pytest.mark.parametrize(
+    ("preset", "options", "hands", "points"),
+    [
+        ("house", {"asaf_others": "lowest_zero"}, "6h 4c 4d Kd", [36, 0, 0, 10]),
+        ("yaniv", {"asaf_extra": 20}, "5h 4c 5d Kd", [55, 4, 5, 10]),
+        ("yaniv", {"asaf_on_tie": False}, "4h 4c Kd", [0, 4, 10]),
+        ("yaniv", {"asaf_extra": 20, "asaf_on_tie": False}, "5h 4c 5d Kd", [35, 4, 5, 10]),
+        ("yaniv", {"asaf_extra": 20, "asaf_caller": "penalty"}, "5h 4c 5d 2d", [70, 4, 5, 2]),
+    ],
+)
+def test_the_variants_of_asaf(table, preset, options, hands, points):
+    assert played(table(preset, *hands.split(), options=options), CALL).hand_points == points
+
+
+def test_in_a_small_pack_a_run_stays_within_the_ranks(table):
+    def runs(hand, ace):
+        game = table("yaniv", hand, "2d", offer="3d", options={"ranks": 5, "ace": ace})
+        return {throw for throw in throws(game) if " " in throw}
+
+    assert runs("4c 5c Ac Jo", "high") == runs("4c 5c Ac Jo", "both") == {"Jo 4c 5c"}
+    assert (runs("Ac 2c 3c", "high"), runs("Ac 2c 3c", "both")) == (set(), {"Ac 2c 3c"})

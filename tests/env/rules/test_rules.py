@@ -10,7 +10,7 @@ from support import ROOT
 from yaniv_env import Rules
 from yaniv_env.errors import RulesError
 from yaniv_env.rules import resolve_rules
-from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.presets import FULL_SIZE, PRESETS
 from yaniv_env.rules.text import describe
 
 PAGE = (ROOT / "docs" / "rules.md").read_text(encoding="utf-8")
@@ -63,6 +63,37 @@ def test_the_presets_are_the_six_games(field):
 def test_house_is_yaniv_with_three_changes():
     changes = {"ace": "low", "call_limit": 7, "asaf_others": "winner_zero"}
     assert Rules.preset("house").differences(Rules()) == changes
+
+
+def test_slapdown_is_house_with_two_changes():
+    assert Rules.preset("slapdown").differences(Rules.preset("house")) == {
+        "slap_down": "rank",
+        "exact_totals": ((50, 0), (100, 50), (150, 100), (200, 150)),
+    }
+
+
+@pytest.mark.parametrize(("name", "numbers"), [("tiny", (4, 3, 6, 2)), ("small", (5, 4, 8, 3))])
+def test_the_small_presets_have_two_of_each_low_club(name, numbers):
+    own = dict(zip(("ranks", "call_limit", "asaf_penalty", "max_turns"), numbers, strict=True))
+    rules = Rules.preset(name)
+    assert rules.differences(Rules()) == {"suits": 1, "decks": 2, "jokers": 0, "hand_size": 2} | own
+    assert rules.copies == (2,) * rules.ranks + (0,) * (53 - rules.ranks)
+    assert name not in FULL_SIZE
+
+
+def test_a_pickle_from_before_a_rule_was_added_has_its_default():
+    rules = Rules.preset("dhumbal", players=4)
+    old = rules.model_copy()
+    for name in vars(rules).keys() - rules.identity().keys():
+        del vars(old)[name]
+    assert "slap_down" not in vars(old)
+    loaded = pickle.loads(pickle.dumps(old))
+    assert {loaded} == {rules}
+    assert loaded.model_dump_json() == rules.model_dump_json()
+
+
+def test_the_identity_has_a_later_rule_only_when_it_is_used():
+    assert Rules(asaf_extra=5).identity() == Rules().identity() | {"asaf_extra": 5}
 
 
 def test_the_pack_grows_with_the_table_unless_decks_are_given():
@@ -123,6 +154,7 @@ def test_a_number_out_of_range_is_refused_with_the_range(field):
         ({"call_limit": 5.5}, "call_limit=5.5 is not allowed"),
         ({"ace": "middle"}, "'high', 'low' or 'both'"),
         ({"min_players": 3}, "players=2 is too few"),
+        ({"ranks": 4, "suits": 2}, r"needs 11 .* holds 10 \(ranks=4, suits=2\).* ranks or suits"),
         ({"min_set": 3, "max_set": 2}, "below min_set"),
         ({"turn_up": False, "turn_up_wild": True}, "needs a turned-up card"),
         ({"exact_totals": "50:100"}, "must become a lower one"),
@@ -158,7 +190,9 @@ TITLE_FIELDS = {"name", "players", "min_players", "two_decks_from"}
 @pytest.mark.parametrize("field", sorted(FIELDS.keys() - TITLE_FIELDS))
 def test_the_description_tells_every_value_of_a_field_apart(field):
     values = set(values_to_try(field))
-    bodies = {describe(Rules(**{field: value})).split("\n", 1)[1] for value in values}
+    bodies = {
+        describe(Rules(**{"hand_size": 2, field: value})).split("\n", 1)[1] for value in values
+    }
     assert len(bodies) == len(values) > 1
 
 

@@ -9,7 +9,7 @@ from yaniv_env.actions import CALL, DRAW, TAKE, throw
 from yaniv_env.cards import card_name
 from yaniv_env.errors import AgentError
 from yaniv_env.readable import Opponent, PastTurn, SeatView, Turn
-from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.presets import FULL_SIZE
 from yaniv_env.specs import make_agent
 from yaniv_env.specs import users as user_agents
 
@@ -86,7 +86,7 @@ def engine_turns(engine, cards=()):
 @pytest.mark.parametrize(
     "rules",
     [
-        *(Rules.preset(name, players=4) for name in PRESETS),
+        *(Rules.preset(name, players=4) for name in FULL_SIZE),
         Rules(players=8, decks=1, jokers=4, hand_size=6, jokers_wild="runs_and_sets", ace="both"),
     ],
     ids=lambda rules: rules.name,
@@ -108,7 +108,7 @@ def test_the_listed_turns_are_the_engines(rules):
         engine.step(ask(mover, engine))
 
 
-@pytest.mark.parametrize("name", PRESETS)
+@pytest.mark.parametrize("name", FULL_SIZE)
 def test_a_function_is_asked_once_a_turn_whatever_tables_it_is_handed(name):
     rules, chance = Rules.preset(name, players=3, call_limit=25), random.Random(0)
     plans, asked = {}, []

@@ -58,7 +58,7 @@ def test_a_ratio_is_taken_within_each_repeat():
 
 
 def test_the_slowest_side_is_the_one_judged(monkeypatch):
-    speeds = {name: [9.0] for name in speed.PRESETS} | {"yaniv": [12.0], "dhumbal": [4.0]}
+    speeds = {name: [9.0] for name in speed.FULL_SIZE} | {"yaniv": [12.0], "dhumbal": [4.0]}
     monkeypatch.setattr(speed, "engine_turns", lambda *arguments: None)
     monkeypatch.setattr(speed, "rates", lambda workloads, effort: speeds)
     found = speed.games(QUICK)

@@ -13,7 +13,7 @@ from support import ROOT
 from yaniv_agents import arena
 from yaniv_agents.network.weights import load_weights
 from yaniv_env import Rules, YanivError
-from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.presets import FULL_SIZE
 from yaniv_train import Exploit, TrainConfig, exploit, train
 
 SMALL = {"tables": 32, "horizon": 4, "workers": 1, "shape": {"width": 16, "head_width": 8}}
@@ -56,10 +56,10 @@ def test_self_play_learns():
 
 
 def test_one_network_trains_on_every_game_by_hands_and_matches():
-    config = TrainConfig(rules=list(PRESETS), players=[2, 8], episode="both", steps=3584, **SMALL)
+    config = TrainConfig(rules=list(FULL_SIZE), players=[2, 8], episode="both", steps=3584, **SMALL)
     run = train(config, "run", progress=False)
     network, header = load_weights(run)
-    assert {game.name for game in header.rules} == set(PRESETS)
+    assert {game.name for game in header.rules} == set(FULL_SIZE)
     assert network.rules.abs().sum() > 0
 
 

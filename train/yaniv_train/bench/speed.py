@@ -7,7 +7,7 @@ import yaniv_env
 from yaniv_agents.jobs.workers import local_processes
 from yaniv_env.errors import require
 from yaniv_env.rules import MAX_PLAYERS, Rules
-from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.presets import FULL_SIZE
 from yaniv_train.bench import workloads
 from yaniv_train.bench.timing import Effort, Measurement, Workload, rates, ratio, take_turns
 from yaniv_train.bench.workloads import ARENA_HANDS, TABLES, aec_steps, arena_turns, engine_turns
@@ -71,8 +71,8 @@ def workers(effort: Effort) -> Measurement:
 
 
 def games(effort: Effort) -> Measurement:
-    """Every preset, at its own table size."""
-    return _slowest({name: engine_turns(effort.seed, name) for name in PRESETS}, "yaniv", effort)
+    """Every full-size preset, at its own table size."""
+    return _slowest({name: engine_turns(effort.seed, name) for name in FULL_SIZE}, "yaniv", effort)
 
 
 def players(effort: Effort) -> Measurement:
