@@ -186,8 +186,8 @@ def is_combination(rules: Rulebook, cards: Cards, size: int) -> bool:
 
 
 @helper
-def slaps(rules: Rulebook, cards: Cards, size: int) -> tuple[int, int]:
-    """The cards that would be slapped down after a finished throw: at its end, and at its start."""
+def slaps_by_end(rules: Rulebook, cards: Cards, size: int) -> tuple[int, int]:
+    """Under a slap-down rule, the cards that fit a finished throw: at its end, and its start."""
     rank = set_rank(rules, cards, size)
     if rank != NO_RANK:
         return (int(RANK_BITS[rank]) & NATURALS if size < rules.max_set else 0), 0
@@ -199,10 +199,19 @@ def slaps(rules: Rulebook, cards: Cards, size: int) -> tuple[int, int]:
     return top, (bit(card_at(suit, before)) & ~top if before >= rules.lowest_place else 0)
 
 
+@inline
+def slappable(rules: Rulebook, cards: Cards, size: int) -> int:
+    """The cards that would be slapped down after a finished throw."""
+    if not rules.slap_down:
+        return 0
+    at_end, at_start = slaps_by_end(rules, cards, size)
+    return at_end | at_start
+
+
 @helper
 def can_be_offer(rules: Rulebook, cards: Cards, size: int) -> bool:
     """Whether a turn can leave these cards. A slap-down may make a pair that is no set."""
-    if size == 2 and rules.slap_down and has(slaps(rules, cards, size - 1)[0], cards[1]):
+    if size == 2 and has(slappable(rules, cards, size - 1), cards[1]):
         return True
     return size < 2 or is_combination(rules, cards, size)
 

@@ -20,14 +20,14 @@ from yaniv_env.engine.state import (
     Outcome,
     Table,
 )
-from yaniv_env.engine.throws import exposed, slaps
+from yaniv_env.engine.throws import exposed, slaps_by_end
 
 
 @helper
 def _slap_down(rules: Rulebook, table: Table, seat: int, card: int) -> bool:
     """Add the card drawn to the throw if it fits. If not, everyone learns what it is not."""
     size = int(table.throw_size)
-    at_end, at_start = slaps(rules, table.throw, size)
+    at_end, at_start = slaps_by_end(rules, table.throw, size)
     if not has(at_end | at_start, card):
         table.not_drawn[seat] = at_end | at_start
         return False

@@ -12,7 +12,7 @@ from yaniv_env.engine.legal import reason
 from yaniv_env.engine.native.bits import mix
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import EVERYONE, NO_RANK, NOBODY, RECENT, Records, Table
-from yaniv_env.engine.throws import slaps
+from yaniv_env.engine.throws import slappable
 from yaniv_env.position.check import complete, refuse
 from yaniv_env.position.schema import FORMAT, Position, PositionLike, read_position
 from yaniv_env.rules import MAX_THROW, Rules
@@ -110,8 +110,8 @@ def _set_not_drawn(rules: Rules, table: Table, position: Position) -> None:
             key = "not_drawn"
             table.not_drawn[seat] = sum(1 << card for card in set(position.not_drawn[seat] or []))
         elif turns and turns[0].draw == "stock" and turns[0].throw:
-            at_end, at_start = slaps(rulebook(rules)[0], turns[0].throw, len(turns[0].throw))
-            table.not_drawn[seat] = at_end | at_start
+            throw = turns[0].throw
+            table.not_drawn[seat] = slappable(rulebook(rules)[0], throw, len(throw))
         held = (hand or []) + ((position.throw or []) if seat == position.to_move else [])
         if table.not_drawn[seat] and all(table.not_drawn[seat] >> card & 1 for card in held):
             refuse(key, f"seat {seat} kept its last draw, but holds no card that it could keep")

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from yaniv_env.actions import CALL, DRAW, PASS, TAKE
 from yaniv_env.cards import card_name, parse_card, parse_cards
-from yaniv_env.engine.native.bits import RANK_OF
+from yaniv_env.engine.native.bits import RANK_OF, has
+from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import RECENT
+from yaniv_env.engine.throws import slappable
 from yaniv_env.errors import IllegalActionError
 from yaniv_env.readable.legality import Legality
 from yaniv_env.readable.turn import Turn
@@ -24,7 +26,10 @@ _BY_RANK = np.argsort(RANK_OF, kind="stable")
 
 
 class PastTurn(NamedTuple):
-    """What a player threw, and whether they then drew ``"stock"``, ``"offer"`` or ``"pass"``."""
+    """What a player threw, and whether they then drew ``"stock"``, ``"offer"`` or ``"pass"``.
+
+    After a ``"slap"``, the card from the stock is among those thrown.
+    """
 
     throw: Cards
     draw: str
@@ -103,11 +108,22 @@ class SeatView:
 
     def draws(self, throw: str | Iterable[str]) -> tuple[str, ...]:
         """How ``throw`` may end: cards of the offer, then ``"stock"``, then ``"pass"``."""
+        endings = (action for action in self._legality.after(self._read(throw)) if action >= TAKE)
+        return tuple(_WORDS.get(action) or card_name(action - TAKE) for action in endings)
+
+    def slaps(self, throw: str | Iterable[str]) -> Cards:
+        """The cards of the pack that would be slapped down if drawn after ``throw``."""
+        cards = self._read(throw)
+        if DRAW not in self._legality.after(cards):
+            return ()
+        fitting = slappable(rulebook(self.rules)[0], cards, len(cards))
+        return _named(c for c, copies in enumerate(self.rules.copies) if copies and has(fitting, c))
+
+    def _read(self, throw: str | Iterable[str]) -> tuple[int, ...]:
         cards = _numbered(throw)
         if objection := self._legality.objection(cards):
             raise IllegalActionError(f"{' '.join(_named(cards))} may not be thrown: {objection}")
-        endings = (action for action in self._legality.after(cards) if action >= TAKE)
-        return tuple(_WORDS.get(action) or card_name(action - TAKE) for action in endings)
+        return cards
 
     def points(self, cards: str | Iterable[str]) -> int:
         """What one card or several are worth in this hand."""
@@ -159,7 +175,7 @@ def _opponent(seat: int, player: Any) -> Opponent:
     for age in range(RECENT):
         throw = _counted(player["thrown"] == RECENT - age)
         draw = "stock" if player["drew"][age] else "offer" if player["took"][age] else "pass"
-        recent.append(PastTurn(throw, draw))
+        recent.append(PastTurn(throw, "slap" if player["slapped"][age] else draw))
     while recent and recent[-1] == ((), "pass"):
         recent.pop()
     cards, score, known = int(player["cards"]), int(player["scores"]), _counted(player["known"])

@@ -62,7 +62,9 @@ def deeds(
 ) -> list[str]:
     """A turn as phrases that start with a verb. ``card`` is None for a draw that was not seen."""
     phrases = [f"throw {throw}"] if throw else []
-    if ending:
+    if ending == "slap":
+        phrases += [f"draw {card}", "slap it down"]
+    elif ending:
         phrases.append(passing if ending == "pass" else f"{ending} {card or stock}")
     return phrases
 

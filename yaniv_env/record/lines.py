@@ -66,6 +66,7 @@ class TurnLine(Line):
     seat: Number
     throw: _Cards = ""
     draw: _Card | None = None
+    slap: StrictBool = False
     take: _Card | None = None
     passes: StrictBool = Field(False, alias="pass")
     sevens: _Cards = ""

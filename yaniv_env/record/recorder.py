@@ -69,7 +69,7 @@ class Recorder:
         """Play one action and note it. An illegal one raises, and changes nothing."""
         action = check_actions(action, 1).item()
         step = self.engine.step(action)
-        self._note(int(step.seat[0]), action)
+        self._note(step, action)
         if step.turn_over[0]:
             self._lines.append(TurnLine.model_validate(self._turn))
             self._turn = {}
@@ -88,15 +88,16 @@ class Recorder:
             end = EndLine(end="unfinished", begun=begun)
         return GameRecord(self._header, (*self._lines, end))
 
-    def _note(self, seat: int, action: int) -> None:
+    def _note(self, step: StepResult, action: int) -> None:
         turn, drawn = self._turn, self.engine.drawn()
-        turn["seat"] = seat
+        turn["seat"] = int(step.seat[0])
         if action < TAKE:
             turn["throw"] = f"{turn.get('throw', '')} {card_name(action)}"
         elif action == CALL:
             turn["call"] = True
         elif action == DRAW:
             turn["draw"] = card_name(drawn.pop(0))
+            turn["slap"] = bool(step.slapped[0])
         elif action != PASS:
             turn["take"] = card_name(action - TAKE)
         elif not turn.keys() & {"draw", "take"}:

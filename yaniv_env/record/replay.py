@@ -160,14 +160,16 @@ def _actions(engine: Engine, turn: TurnLine) -> list[int]:
 def _play(engine: Engine, play: Step, turn: TurnLine, whole: bool) -> StepResult | None:
     """Play a turn, or the start of one, and return its last step."""
     _require("seat", turn.seat, int(engine.to_move[0]))
-    step, drawn = None, []
+    step, drawn, slapped = None, [], False
     engine.stack(_drawn(turn))
     for action in _actions(engine, turn):
         if step is not None and step.turn_over[0]:
             raise RecordError(f"the turn is over before its {action_name(action)}")
         step = play(action)
         drawn += engine.drawn()
+        slapped |= bool(step.slapped[0])
     _check_draws(_drawn(turn), drawn)
+    _require("slap", turn.slap, slapped)
     over = step is not None and bool(step.turn_over[0])
     if over and not whole:
         raise RecordError("begun: this turn is complete, so it belongs on a line of its own")

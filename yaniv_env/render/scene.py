@@ -85,6 +85,7 @@ def _player(view: View, seat: int, offset: int, hands: NDArray[Any] | None) -> P
     cards = counted_cards(view.known[0, offset] if whole is None else whole)
     values = view.rank_values[0].tolist()
     flags = {"dealer": view.dealer, "called": view.caller}
+    flags["slapped"] = view.offer_by & view.slapped[:, :, 0]
     return Player(
         seat=seat,
         score=int(view.scores[0, offset]),

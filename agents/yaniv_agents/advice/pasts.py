@@ -17,6 +17,7 @@ from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import RECENT
+from yaniv_env.engine.throws import slappable
 from yaniv_env.rules import Rules
 from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_env.view import View
@@ -131,12 +132,17 @@ def _distance(pool: View, view: View, offset: int, noted: bool) -> Array:
 
 
 def _borrow_turns(alike: View, views: View, offset: int) -> None:
-    for field in ("thrown", "drew", "took", "played"):
+    for field in ("thrown", "drew", "took", "played", "slapped", "not_drawn"):
         views.seat_records[field][:, offset] = alike.seat_records[field][:, offset]
     if views.offer_by[0, offset]:
         thrown = views.thrown[:, offset]
         thrown[thrown == RECENT] = 0
         thrown[views.offer > 0] = RECENT
+        size = int(views.offer_size[0])
+        views.slapped[:, offset, 0] &= size > 1
+        kept = views.drew[:, offset, 0] > views.slapped[:, offset, 0]
+        fitting = slappable(rulebook(views.rules)[0], views.offer_order[0], size)
+        views.not_drawn[:, offset] = np.where(kept, fitting, 0)
 
 
 def _take(wanted: Array, unseen: Array, limits: Array) -> Array:

@@ -9,6 +9,7 @@ from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.errors import PositionError
 from yaniv_env.rules import Rules
+from yaniv_env.rules.text import not_in_pack
 from yaniv_env.specs.protocol import Masks
 from yaniv_env.view import View
 
@@ -69,7 +70,7 @@ def _check_players(table: Table, rules: Rules) -> None:
     for key, count in counts.items():
         if count > rules.hand_size and not rules.sevens:
             refuse(key, f"{count} cards, but these rules deal {rules.hand_size} (hand_size)")
-        if count == 0 and not rules.matching_waives_draw:
+        if count == 0 and not rules.matching_waives_draw and rules.slap_down == "none":
             refuse(key, "no cards, but under these rules every throw is followed by a draw")
     if missing := Counter(table.shown) - Counter(table.hand):
         refuse("shown", f"{format_cards(missing)} is not in your hand")
@@ -104,6 +105,8 @@ def _spare_cards(table: Table, rules: Rules) -> list[int]:
     for key, cards in named.items():
         for card in cards:
             left[card] -= 1
+            if not pack[card]:
+                refuse(key, not_in_pack(rules, card))
             if left[card] < 0:
                 places = ", ".join(place for place, each in named.items() if card in each)
                 name = card_name(card)

@@ -18,7 +18,13 @@ from yaniv_env.engine.legal import CALL_BIT
 from yaniv_env.engine.native.bits import RANK_OF, RANKS
 from yaniv_env.engine.native.jit import helper, inline, kernel
 from yaniv_env.engine.native.records import BySeat, Float64s, Int64s, Record, Rows
-from yaniv_env.engine.rulebook import HAND_PLUS_PENALTY, OTHERS_ZERO, PENALTY, WINNER_ZERO, Rulebook
+from yaniv_env.engine.rulebook import (
+    HAND_PLUS_PENALTY,
+    OTHERS_HANDS,
+    OTHERS_ZERO,
+    PENALTY,
+    Rulebook,
+)
 from yaniv_env.engine.state import RECENT
 from yaniv_env.engine.throws import Cards
 from yaniv_env.engine.viewing import count_unseen
@@ -106,7 +112,7 @@ def read_player(weights: _Weights, outlook: Outlook, player: ViewSeat, belief: B
             belief.known[RANK_OF[card]] += player.known[card]
             belief.points += player.known[card] * outlook.value[RANK_OF[card]]
             hidden -= int(player.known[card])
-    belief.fresh = min(hidden, int(player.drew[0]))
+    belief.fresh = min(hidden, int(player.drew[0] - player.slapped[0]))
     belief.old = hidden - belief.fresh
     ceiling = _ceiling(outlook, player, belief)
     turns = 0
@@ -200,7 +206,7 @@ def _asaf_margin(rules: Rulebook, total: int, others: int, means: float, highest
     points = 2 * max(highest, total)
     if rules.asaf_caller in (HAND_PLUS_PENALTY, PENALTY):
         points = rules.asaf_penalty + (total if rules.asaf_caller == HAND_PLUS_PENALTY else 0)
-    rest = means * (others - 1) / others + (0 if rules.asaf_others == WINNER_ZERO else total)
+    rest = means * (others - 1) / others + (total if rules.asaf_others == OTHERS_HANDS else 0)
     return float((0.0 if rules.asaf_others == OTHERS_ZERO else rest / others) - points)
 
 
@@ -215,18 +221,20 @@ def _calls(
 ) -> bool:
     """Whether the margin to expect from a call is more than playing on is worth."""
     total, others = int(view.total), count_active(seats) - 1
-    safe, won, means, highest = 1.0, 0.0, 0.0, 0.0
+    safe, challengers, won, means, highest = 1.0, 0.0, 0.0, 0.0, 0.0
     for seat in range(1, len(seats)):
         if seats[seat].active:
             read_player(weights, outlook, seats[seat], belief)
             if rules.last_round and seats[seat].cards > 0:
                 play_last_turn(outlook, belief)
             mean = mean_total(outlook, belief)
-            risk, share = at_most(outlook, belief, total)
+            risk, share = at_most(outlook, belief, total if rules.asaf_on_tie else total - 1)
+            challengers += risk
             safe *= 1 - risk
             won += (mean - share) / max(1 - risk, 1e-9)
             means, highest = means + mean, max(highest, mean)
     margin = safe * won / others + (1 - safe) * _asaf_margin(rules, total, others, means, highest)
+    margin -= rules.asaf_extra * (challengers - (1 - safe))
     lead = max(means / others - total, 0.0)
     bar = weights.patience + lead * (weights.lead_last if rules.last_round else weights.lead)
     restless = max(int(view.turn) // (others + 1) - RESTLESS_FROM, 0)

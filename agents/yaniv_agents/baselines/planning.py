@@ -22,7 +22,7 @@ from yaniv_env.engine.native.jit import helper, inline
 from yaniv_env.engine.native.records import Float64s, Record, Rows
 from yaniv_env.engine.rulebook import SEVEN, Rulebook
 from yaniv_env.engine.state import NO_RANK
-from yaniv_env.engine.throws import Cards, exposed, set_rank
+from yaniv_env.engine.throws import Cards, exposed, set_rank, slappable
 from yaniv_env.layout import ViewSeat, ViewTable
 
 MAX_TRIED = 24
@@ -92,12 +92,14 @@ def _endings_after(rules: Rulebook, view: ViewTable, cards: Cards, size: int) ->
 
 
 @helper
-def _best_ending(rules: Rulebook, outlook: Outlook, kept: Kept, endings: int) -> tuple[float, int]:
+def _best_ending(
+    rules: Rulebook, outlook: Outlook, kept: Kept, endings: int, slapped: int
+) -> tuple[float, int]:
     least, action = np.inf, PASS
     if endings & PASS_BIT:
         least = as_kept(rules, outlook, kept)
     if endings & DRAW_BIT:
-        score = with_draw(rules, outlook, kept)
+        score = with_draw(rules, outlook, kept, slapped)
         if score < least:
             least, action = score, DRAW
     offered = endings & OFFERED
@@ -149,7 +151,8 @@ def plan(
             kept.counts[cards[index]] -= 1
         sum_up(rules, space.outlook, kept)
         ways = endings if size == begun else _endings_after(rules, view, cards, size)
-        prospect, ending = _best_ending(rules, space.outlook, kept, without_loop(own, ways))
+        ways, slapped = without_loop(own, ways), slappable(rules, cards, size)
+        prospect, ending = _best_ending(rules, space.outlook, kept, ways, slapped)
         if score + prospect < least:
             least, action = score + prospect, ending if size == begun else int(cards[begun])
     return action

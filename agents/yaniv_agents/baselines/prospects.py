@@ -169,8 +169,8 @@ def with_card(rules: Rulebook, outlook: Outlook, kept: Kept, card: int) -> float
 
 
 @helper
-def with_draw(rules: Rulebook, outlook: Outlook, kept: Kept) -> float:
-    """The score to expect after drawing from the stock."""
+def with_draw(rules: Rulebook, outlook: Outlook, kept: Kept, slapped: int) -> float:
+    """The score to expect after drawing from the stock, of which ``slapped`` are not kept."""
     jokers = int(kept.counts[JOKER])
     score = outlook.odds[JOKER] * with_card(rules, outlook, kept, JOKER)
     for rank in range(JOKER_RANK):
@@ -178,7 +178,9 @@ def with_draw(rules: Rulebook, outlook: Outlook, kept: Kept) -> float:
         for suit in range(4):
             card = 13 * suit + rank
             run = _best_run(rules, outlook, int(kept.bits) | bit(card), suit, jokers)
-            if run > kept.best_run:
+            if has(slapped, card):
+                score += outlook.odds[card] * as_kept(rules, outlook, kept)
+            elif run > kept.best_run:
                 score += outlook.odds[card] * _judge(rules, outlook, kept, rank, run)
             else:
                 plain += outlook.odds[card]

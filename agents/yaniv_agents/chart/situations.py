@@ -41,7 +41,8 @@ def situations(view: View) -> Records:
     seen["fewest"] = cards.min(axis=1)
     known = view.known[:, 1:]
     points = np.einsum("rsc,rc->rs", known, view.rank_values[:, RANK_OF], dtype=np.int64)
-    rivals = (cards == seen["fewest"][:, None]) & (points <= view.total[:, None])
+    safe_from = view.total[:, None] + view.rules.asaf_on_tie
+    rivals = (cards == seen["fewest"][:, None]) & (points < safe_from)
     # An empty hand is as good as known.
     low = (rivals & (known.any(axis=2) | (cards == 0))).any(axis=1)
     seen["known"][low] = KNOWN.index("low")

@@ -75,7 +75,7 @@ def believe(network: Network, view: View) -> Beliefs:
     expected = expected_ranks(network, view).astype(np.float64)
     stock = np.maximum(unseen - expected.sum(axis=1, keepdims=True), 0)
     drawn = stock / stock.sum(axis=2, keepdims=True).clip(1e-9)
-    fresh = (view.drew[:, :, 0] > 0) & (view.cards - view.known.sum(axis=2) > 1)
+    fresh = (view.drew[:, :, 0] > view.slapped[:, :, 0]) & (view.cards - view.known.sum(axis=2) > 1)
     kept = np.maximum(expected - fresh[:, :, None] * drawn, _SURPRISE * expected)
     summary = network(encode(view, np.zeros((len(view), ACTIONS), np.bool_)))
     beaten = network.belief(summary).beaten.sigmoid().cpu().numpy()

@@ -13,7 +13,7 @@ from yaniv_env.cards import CARDS
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.dealing import card_value, give, seat_at, shuffle_stock
 from yaniv_env.engine.kernels import Indices
-from yaniv_env.engine.native.bits import RANK_OF, RANKS, below, mix
+from yaniv_env.engine.native.bits import RANK_BITS, RANK_OF, RANKS, below, has, mix
 from yaniv_env.engine.native.jit import helper, inline, kernel
 from yaniv_env.engine.native.records import BySeat, Rows
 from yaniv_env.engine.rulebook import Rulebook, rulebook
@@ -27,6 +27,7 @@ __all__ = ["Beliefs", "draw_worlds", "shuffled_copies", "skip_draws"]
 _PROPOSALS, _FEWEST_PROPOSALS = 4, 256
 """Sets of hidden hands to choose from, for each world and in all."""
 _PROPOSING, _SELECTING, _SUITS, _STOCKS = range(4)
+_MOST_SWAPS = 2000
 _GOLDEN = (5**0.5 - 1) / 2
 
 Array = NDArray[Any]
@@ -85,25 +86,34 @@ def _reshuffle(book: Rows[Rulebook], tables: Rows[Table], count: int, seed: int)
 @helper
 def _slots(
     rules: Rulebook, players: Rows[ViewSeat], table: Table, kept: Array, fresh: Array
-) -> tuple[Array, Array]:
-    """Each hidden card's holder and weights: kept cards round the table, then fresh ones."""
+) -> tuple[Array, Array, Array]:
+    """Each hidden card's holder, weights, and the cards that it cannot be.
+
+    Kept cards come first, round the table, and then fresh ones.
+    """
     seats, hidden = np.zeros(rules.players, np.int64), np.zeros(rules.players, np.int64)
     for offset in range(rules.players):
         seats[offset] = seat_at(rules, int(table.to_move), offset)
         hidden[offset] = players[offset].cards - table.cards[seats[offset]]
     holders, weights = np.empty(hidden.sum(), np.int64), np.ones((hidden.sum(), RANKS))
+    barred = np.zeros(len(holders), np.int64)
     first, last = 0, len(holders) - 1
     for card in range(hidden.max()):
         for offset in range(rules.players):
-            if card < min(fresh[offset], hidden[offset]):
-                holders[last] = seats[offset]
-                last -= 1
-            elif card < hidden[offset]:
-                holders[first] = seats[offset]
+            if card >= hidden[offset]:
+                continue
+            if card < fresh[offset]:
+                slot, last = last, last - 1
+            else:
+                slot, first = first, first + 1
                 for rank in range(RANKS):
-                    weights[first, rank] = kept[offset, rank]
-                first += 1
-    return holders, weights
+                    weights[slot, rank] = kept[offset, rank]
+            holders[slot] = seats[offset]
+            # A hand's first hidden card stands for its latest draw.
+            barred[slot] = players[offset].not_drawn if card == 0 else 0
+            for rank in range(RANKS):
+                weights[slot, rank] *= barred[slot] != RANK_BITS[rank]
+    return holders, weights, barred
 
 
 @helper
@@ -142,12 +152,12 @@ def _draw(
         count_unseen(rules, view, players[row], cards)
         for card in range(CARDS):
             unseen[RANK_OF[card]] += cards[card]
-        holders, weights = _slots(rules, players[row], known, kept[row], fresh[row])
+        holders, weights, barred = _slots(rules, players[row], known, kept[row], fresh[row])
         ranks = np.empty((max(_PROPOSALS * count, _FEWEST_PROPOSALS), len(holders)), np.int64)
         _propose(weights, unseen, mix(key, _PROPOSING), ranks)
         lowest = _lowest_rivals(view, known, holders, ranks)
         _select(lowest, int(view.total), beaten[row], mix(key, _SELECTING), chosen)
-        by_value = _cards_by_value(rules, known)
+        by_value, dealt = _cards_by_value(rules, known), np.empty(len(holders), np.int64)
         for world in range(1, count):
             tables[start + world] = known
         for world in range(count):
@@ -155,8 +165,10 @@ def _draw(
             for card in range(CARDS):
                 left[card] = cards[card]
             for slot in range(len(holders)):
-                rank = ranks[chosen[world], slot]
-                _deal_rank(rules, table, holders[slot], rank, left, mix(suits, slot))
+                dealt[slot] = _take_rank(ranks[chosen[world], slot], left, mix(suits, slot))
+            _swap_barred(barred, dealt, left, mix(suits, len(holders)))
+            for slot in range(len(holders)):
+                give(rules, table, holders[slot], dealt[slot])
             _restock(rules, table, by_value, left, mix(key, _STOCKS), world)
 
 
@@ -215,10 +227,8 @@ def _select(lowest_totals: Array, own_total: int, beaten: float, key: int, chose
 
 
 @inline
-def _deal_rank(
-    rules: Rulebook, table: Table, seat: int, rank: int, left: Array, random: int
-) -> None:
-    """Give ``seat`` any one of the cards of ``rank`` that are ``left``."""
+def _take_rank(rank: int, left: Array, random: int) -> int:
+    """Take any one of the cards of ``rank`` that are ``left``."""
     card = CARDS - 1
     if rank != RANKS - 1:
         card = rank
@@ -227,7 +237,31 @@ def _deal_rank(
             skipped -= left[card]
             card += 13
     left[card] -= 1
-    give(rules, table, seat, card)
+    return card
+
+
+@helper
+def _swap_barred(barred: Array, dealt: Array, left: Array, key: int) -> None:
+    """Swap unseen cards at random until nobody has kept a draw that they would have slapped down.
+
+    The weights rule out a whole rank, but not the ends of a run, nor a rank that alone is left.
+    """
+    for swap in range(_MOST_SWAPS):
+        slot = 0
+        while slot < len(dealt) and not has(barred[slot], dealt[slot]):
+            slot += 1
+        if slot == len(dealt):
+            return
+        other = below(mix(key, swap), len(dealt) + left.sum())
+        if other < len(dealt):
+            dealt[slot], dealt[other] = dealt[other], dealt[slot]
+            continue
+        card, skipped = 0, other - len(dealt)
+        while skipped >= left[card]:
+            card, skipped = card + 1, skipped - left[card]
+        left[dealt[slot]] += 1
+        left[card] -= 1
+        dealt[slot] = card
 
 
 @helper

@@ -19,11 +19,12 @@ from yaniv_env.cards import JOKER, JOKER_RANK
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.dealing import card_value, next_active
 from yaniv_env.engine.kernels import Indices
-from yaniv_env.engine.native.bits import RANK_OF, RANKS, lowest
+from yaniv_env.engine.native.bits import RANK_BITS, RANK_OF, RANKS, lowest
 from yaniv_env.engine.native.jit import inline, kernel
 from yaniv_env.engine.native.records import Rows
 from yaniv_env.engine.rulebook import Rulebook, rulebook
 from yaniv_env.engine.state import Table
+from yaniv_env.engine.throws import slappable
 from yaniv_env.specs.protocol import Actions
 
 MEASURES = 8
@@ -96,11 +97,13 @@ def _add_luck(
         for depth in range(table.stock_size):
             copies[RANK_OF[table.stock[depth]]] += 1
         drawn = RANK_OF[table.stock[table.stock_size - 1]]
+        slapped = slappable(rules, table.throw, int(table.throw_size))
         luck = sums[tables[index], seat]
         chance = 1 / table.stock_size
         for rank in range(RANKS):
             surprise = (rank == drawn) - copies[rank] * chance
             value = card_value(rules, table, JOKER if rank == JOKER_RANK else rank)
+            value = 0 if slapped == RANK_BITS[rank] else value
             total = table.total[seat] + value
             # What would be left after throwing the dearest set.
             kept = total - max(dearest, sets[rank] + value)

@@ -16,12 +16,13 @@ from yaniv_env.errors import IllegalActionError, brief
 from yaniv_env.readable import SeatView
 from yaniv_env.readable.seat_view import Cards
 from yaniv_env.readable.wording import listed, typed
+from yaniv_env.rules.text import not_in_pack
 
 _SUITS = str.maketrans("♣♦♥♠♧♢♡♤", "cdhs" * 2, "\ufe0e\ufe0f\ufeff\u200b")
 _FILLER = re.compile(r"\b(?:throw|discard|play|and|then|the|from|up)\b|[,;/+!.-]")
-_SPACED = re.compile(r"(10|[a2-9tjqk]) ([cdhs])\b")
+_SPACED = re.compile(r"(?<!\b[cdhs])(10|[a2-9tjqk]) ([cdhs])\b")
 _ENDING = re.compile(r"\b(?:draw|stock|deck|take|pick|pass|call)\b|(?<= )[dsp]$")
-_CARD = re.compile(r"\s*(joker|jo|🃏|(?:10|[a2-9tjqk])[cdhs]?)")
+_CARD = re.compile(r"\s*(joker|jo|🃏|(?:10|[a2-9tjqk])[cdhs]?|[cdhs](?:10|[a2-9tjqk]))")
 _STOCK = re.compile(r"(?:(?:draw|take|pick) )?(?:stock|deck)|draw|d|s")
 _TAKE = re.compile(r"^(?:take|pick|draw|t)\b")
 
@@ -127,6 +128,8 @@ def _missing(named: Sequence[str], seat: SeatView) -> str:
     name = next(
         named[end - 1] for end in range(1, len(named) + 1) if not _fill(named[:end], seat.hand, end)
     )
+    if len(name) > 1 and not seat.rules.copies[parse_card(name)]:
+        return not_in_pack(seat.rules, parse_card(name))
     held = any(name in (card, _rank(card)) for card in seat.hand)
     tip = ""
     if name in seat.takeable:

@@ -85,7 +85,9 @@ class Narrator:
             yield f"Nobody called in {rules.max_turns} turns each, so all score their own hands."
             return
         if event["result"] == "call":
-            yield f"The call stands: {names.whose(caller)} {totals[caller]} is the lowest total."
+            lowest = "ties for" if totals.count(totals[caller]) > 1 else "is"
+            total = f"{names.whose(caller)} {totals[caller]}"
+            yield f"The call stands: {total} {lowest} the lowest total."
             yield f"{names.does(caller, 'win the hand', 'score 0')}."
             return
         beats = "ties" if totals[winner] == totals[caller] else "beats"
@@ -93,15 +95,15 @@ class Narrator:
             f"Asaf! The call fails: {names.whose(winner)} {totals[winner]} {beats} "
             f"{names.whose(caller)} {totals[caller]}."
         )
-        reason = {
-            "hand_plus_penalty": f"{totals[caller]} in hand plus a penalty of {rules.asaf_penalty}",
-            "penalty": "the penalty",
-            "twice_highest": "twice the highest hand",
-        }[rules.asaf_caller]
+        reason = _penalty(rules, totals[caller] or 0, totals)
         yield f"{names.does(caller, 'score')} {event['points'][caller]}: {reason}."
         scores = f"score {event['points'][winner]}"
         rest = len(totals) - totals.count(None) > 2 and rules.asaf_others == "zero"
         yield f"{names.does(winner, 'win the hand', scores)}{', as do the rest' * rest}."
+        if rules.asaf_others == "lowest_zero":
+            for seat, total in enumerate(totals):
+                if total == totals[winner] and seat not in (caller, winner):
+                    yield f"{names.does(seat, 'are as low', 'score 0')}."
 
     def _milestones(self, event: ResultEvent) -> Iterator[str]:
         """Exact totals, and who has passed the limit."""
@@ -134,6 +136,20 @@ class Narrator:
             self._terminal.say(f"{listed(names[s] for s in first)} share first place.", "bold")
         else:
             self._terminal.say(f"{names.does(first[0], 'win the match')}!", "bold")
+
+
+def _penalty(rules: Rules, own: int, totals: list[int | None]) -> str:
+    """What a failed call on a total of ``own`` is made up of."""
+    reason = {
+        "hand_plus_penalty": f"{own} in hand plus a penalty of {rules.asaf_penalty}",
+        "penalty": "the penalty",
+        "twice_highest": "twice the highest hand",
+    }[rules.asaf_caller]
+    dealt = [total for total in totals if total is not None]
+    challengers = sum(total < own for total in dealt) + rules.asaf_on_tie * (dealt.count(own) - 1)
+    if extra := rules.asaf_extra * (challengers - 1):
+        return f"{reason}, and {extra} more as {challengers} players made the call fail"
+    return reason
 
 
 def show_board(terminal: Terminal, view: View, seat: SeatView, names: Names) -> None:
