@@ -88,8 +88,11 @@ def test_imagined_pasts_keep_all_that_was_typed_and_invent_no_card():
         ("declare", {"opponents": [2, 0, 3], "caller": 1}, {"3c take 9s"}),
         ("yaniv", {"players": 5, "scores": "190, 12", "pile": "Ah Kd", "shown": "Ah"}, {"call"}),
         ("house", {"hand": "Ah 2h Jo 7c 7d", "opponents": [3] * 7}, {"Ah 2h Jo draw"}),
+        ("slapdown", {"offer": "9s 9c", "opponents": [0, 2]}, {"call", "3c draw"}),
+        ("tiny", {"hand": "CA C2", "offer": "4c"}, {"call", "2c take 4c"}),
     ],
 )
+@pytest.mark.filterwarnings("ignore:champion was not trained")
 def test_every_game_and_phase(rules, keys, turns):
     advice = advise(TABLE, rules, **keys)
     assert turns <= {turn.turn for turn in advice.turns}
@@ -186,3 +189,8 @@ def test_a_bad_file_gets_one_line(yaniv, tmp_path, text, message):
     assert status == 2
     assert message in err
     assert "table.toml" in err
+
+
+def test_a_card_that_the_pack_lacks_is_refused_by_name():
+    with pytest.raises(YanivError, match=r"hand: Ah is not in this game's pack.* Ac to 4c"):
+        advise(TABLE, "tiny")

@@ -14,9 +14,9 @@ from yaniv_agents import make_agent
 from yaniv_agents.baselines import heuristic
 from yaniv_agents.jobs.play import play
 from yaniv_env import Engine, Rules
-from yaniv_env.actions import CALL, PASS, action_name
+from yaniv_env.actions import CALL, DRAW, PASS, TAKE, action_name
 from yaniv_env.errors import AgentError
-from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.presets import FULL_SIZE
 from yaniv_env.seeds import table_seeds
 
 HEURISTICS = ["greedy", "lookahead", "counter"]
@@ -185,7 +185,7 @@ def duel(better, worse, rules, deals):
     return low, np.mean([each.stalled for each in hands])
 
 
-@pytest.mark.parametrize("game", PRESETS)
+@pytest.mark.parametrize("game", FULL_SIZE)
 @pytest.mark.parametrize(
     ("better", "worse", "deals", "least"),
     [
@@ -233,3 +233,23 @@ def test_the_baselines_play_the_same_without_the_compiler():
         for flag in "01"
     )
     assert compiled == plain
+
+
+def test_counter_calls_on_a_known_tie_only_where_a_tie_stands():
+    position = {"others": ["4d"], "known": ["", "4d"]}
+    assert turn("counter", "4c", rules=Rules(asaf_on_tie=False), **position) == "call"
+    assert turn("counter", "4c", **position) != "call"
+
+
+@pytest.mark.parametrize("name", ["lookahead", "counter"])
+def test_the_chance_of_a_slap_down_makes_the_stock_worth_more(name):
+    def turns(slap_down):
+        rules = Rules(ranks=6, decks=3, jokers=0, call_limit=0, slap_down=slap_down)
+        engine, agent = Engine(rules, 300), make_agent(name, rules)
+        first = np.full(300, -1)
+        while len(rows := np.flatnonzero(first < TAKE)):
+            first[rows] = agent.act(engine.view(rows), engine.action_mask(rows))
+            engine.step(first[rows], rows)
+        return (first == DRAW).sum()
+
+    assert turns("rank") > turns("none") + 10

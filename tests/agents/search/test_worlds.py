@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from support.games import EVERY_GAME, EVERY_TABLE, advance, play
+from support.games import EVERY_GAME, EVERY_TABLE, MODERN, advance, play
 from yaniv_agents.search.worlds import Beliefs, draw_worlds
 from yaniv_env import Engine, Rules
+from yaniv_env.actions import DRAW
 from yaniv_env.cards import CARDS, parse_cards, parse_rank
 from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.layout import SEAT_FIELDS, TABLE_FIELDS
@@ -99,3 +100,28 @@ def test_each_unseen_card_is_as_likely_as_any_other_to_be_drawn_next():
     expected = 20 * rulebook(view.rules)[0].copies
     expected[parse_cards("5c Ad 9s")] = 0
     assert np.abs(counts - expected).max() <= 3
+
+
+@pytest.mark.parametrize("fresh", [0, 1])
+@pytest.mark.parametrize(("thrown", "barred"), [("3c", "3c 3d"), ("2c 3c 4c", "Ac 5c")])
+def test_a_draw_that_was_kept_is_never_one_that_would_have_been_slapped(thrown, barred, fresh):
+    engine = Engine(MODERN.replace(players=2, ranks=5, hand_size=3))
+    engine.set_position({"hands": [thrown, "Ad"], "offer": "2d", "stock": "4d"})
+    for action in (*parse_cards(thrown), DRAW):
+        engine.step(action)
+    view = engine.view()
+    beliefs = no_idea(view)._replace(fresh=np.array([[0, fresh]]))
+    held = draw_worlds(view, beliefs, 400, seed=0).hands()[:, 0].sum(axis=0)
+    possible = {*parse_cards("Ac 2c 3c 4c 5c Ad 2d 3d 4d 5d Jo")} - {*parse_cards(barred)}
+    assert set(np.flatnonzero(held)) == possible
+
+
+def test_kept_draws_are_respected_when_few_cards_are_left_to_choose_from():
+    engine, checked = Engine(Rules.preset("tiny", players=3, slap_down="rank"), 40), 0
+    for _ in play(engine, 30):
+        view = engine.view()
+        worlds = draw_worlds(view, no_idea(view), 4, seed=0).records
+        others = (np.arange(3) != worlds["to_move"][:, None]) & (worlds["not_drawn"][:, :3] != 0)
+        assert (worlds["held"] & ~worlds["not_drawn"])[:, :3][others].all()
+        checked += others.sum()
+    assert checked > 1000

@@ -162,3 +162,34 @@ def test_a_bad_file_is_refused(tmp_path, text, words):
     (path := tmp_path / "table.json").write_text(text)
     with pytest.raises(YanivError, match=words):
         laid_out(path)
+
+
+@pytest.mark.parametrize(
+    ("change", "said"),
+    [
+        ({"hands": ["Ac 5c", "2c"]}, r"hands\[0\]: 5c is not in this game's pack.* Ac to 4c"),
+        ({"offer": "4h"}, "offer: 4h is not in this game's pack"),
+        ({"stock": "Jo"}, "stock: Jo is not in this game's pack, which has no jokers"),
+        ({"recent": [[], [{"throw": "Kc", "draw": "stock"}]]}, "recent: Kc is not in"),
+        ({"recent": [[], [{"throw": "4c", "draw": "slap"}]]}, "recent: .* no slap-down"),
+        ({"not_drawn": ["", "4c"]}, "not_drawn: .* no slap-down"),
+    ],
+)
+def test_what_a_small_game_lacks_is_refused_by_name(change, said):
+    with pytest.raises(PositionError, match=said):
+        Engine("tiny").set_position({"hands": ["Ac 3c", "2c"], "offer": "4c"} | change)
+
+
+def test_a_recent_draw_that_was_kept_did_not_fit_the_throw():
+    kept = TYPED | {"recent": [[], [], [{"throw": "5h 6h 7h", "draw": "stock"}]]}
+    assert laid_out(kept, slap_down="rank_or_run").position()["not_drawn"] == ["", "", "4h 8h"]
+    assert "not_drawn" not in laid_out(kept).position()
+    with pytest.raises(PositionError, match="recent: seat 2 kept its last draw"):
+        laid_out(kept | {"hands": ["Ah", "4d", "8h"]}, slap_down="rank_or_run")
+
+
+def test_only_a_slap_down_offers_a_pair_that_is_no_set():
+    assert laid_out(TYPED | {"offer": "9c 9h"}, min_set=3, slap_down="rank")
+    for offer, slap_down in (("9c 9h", "none"), ("9c Jo", "rank"), ("Jo Jo", "rank")):
+        with pytest.raises(PositionError, match="no single, set or rising run"):
+            laid_out(TYPED | {"offer": offer}, min_set=3, slap_down=slap_down)

@@ -17,6 +17,7 @@ from yaniv_env.record import GameRecord, Recorder, game, record_game
 
 SAMPLE = DATA / "record_v1.jsonl"
 TEXT = SAMPLE.read_text(encoding="utf-8")
+SLAPS = DATA / "record_slap_v1.jsonl"
 HEADER = {"format": "yaniv-record", "version": 1, "rules": {}, "episode": "match"}
 
 
@@ -291,3 +292,32 @@ def test_a_mistake_is_one_line_and_status_2(yaniv, arguments, words):
     status, shown, complaint = yaniv("replay", *arguments)
     assert (status, shown, complaint.count("\n")) == (2, "", 1)
     assert words in complaint
+
+
+def test_everyone_sees_a_slapped_card_and_no_other_draw():
+    record = GameRecord.load(SLAPS)
+    for seat, hidden in ((0, None), (1, "Ad")):
+        turns = [(event["ending"], event["card"]) for event in record.events(seat)[1:4]]
+        assert turns == [("slap", "9s"), ("draw", hidden), ("slap", "4h")]
+    assert "throws 9c 9h, draws 9s, slaps it down" in record.describe(1)
+
+
+@pytest.mark.parametrize(
+    ("written", "changed", "line"),
+    [('"9s", "slap": true', '"9s"', 3), ('"draw": "Ad"', '"draw": "Ad", "slap": true', 4)],
+)
+def test_a_slap_must_be_written_where_the_rules_give_one(tmp_path, written, changed, line):
+    (path := tmp_path / "game.jsonl").write_text(SLAPS.read_text().replace(written, changed))
+    with pytest.raises(RecordError, match=f"line {line}: slap: the record has"):
+        GameRecord.load(path)
+
+
+def test_a_slap_is_kept_when_a_game_is_saved_before_the_end_of_turn_call(tmp_path):
+    engine = Engine(Rules.preset("slapdown", end_call=True), episode="hand")
+    engine.set_position({"hands": ["9c 2d", "4d"], "offer": "Kh", "stock": "9s"})
+    recorder = Recorder(engine)
+    for action in (throw("9c"), DRAW):
+        recorder.step(action)
+    resumed = Recorder.resume(reloaded(recorder.record(), tmp_path))
+    resumed.step(CALL)
+    assert reloaded(resumed.record(), tmp_path).events()[1]["ending"] == "slap"

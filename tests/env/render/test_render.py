@@ -4,7 +4,7 @@ import pytest
 
 import yaniv_env
 from yaniv_env import Engine, Rules, YanivError
-from yaniv_env.actions import CALL, throw
+from yaniv_env.actions import CALL, DRAW, throw
 from yaniv_env.cards import format_cards
 from yaniv_env.render import table_image, table_text
 
@@ -95,3 +95,15 @@ def test_a_picture_keeps_its_size_and_shows_the_last_of_many_cards():
 def test_a_view_of_many_tables_is_refused():
     with pytest.raises(YanivError, match=r"view\[row\]"):
         table_text(Engine(tables=2).view())
+
+
+def test_a_slap_down_is_noted_while_it_is_on_offer():
+    engine = engine_at({"hands": ["9c 2d", "4d"], "offer": "Kh", "stock": "9s 3c"}, "slapdown")
+    shown = []
+    for card in ("9c", "4d"):
+        engine.step(throw(card))
+        engine.step(DRAW)
+        shown.append(table_text(engine.view(seat=1)))
+    assert "??  (dealer, slapped)" in shown[0]
+    assert "offer: 9c 9s" in shown[0]
+    assert "slapped" not in shown[1]

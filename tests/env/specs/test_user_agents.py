@@ -256,3 +256,14 @@ def test_a_batched_agents_exception_is_traced_to_its_table():
         ask(make_agent(Batched(choose)), engine)
     assert str(seat_view(engine, 6)) in str(caught.value)
     assert card_name(odd.hand.argmax()) in str(caught.value)
+
+
+def test_a_function_is_told_what_would_be_slapped_down_and_what_was():
+    position = {"hands": ["9c 5h 6h 7h", "4d"], "offer": "Kh", "stock": "9s"}
+    assert seat_view(table(position)).slaps("9c") == ()
+    engine = table(position, Rules(slap_down="rank_or_run"))
+    assert seat_view(engine).slaps("5h 6h 7h") == ("4h", "8h")
+    assert seat_view(engine).slaps("9c") == ("9c", "9d", "9h", "9s")
+    for action in (throw("9c"), DRAW):
+        engine.step(action)
+    assert seat_view(engine).opponents[0].recent == (PastTurn(("9c", "9s"), "slap"),)

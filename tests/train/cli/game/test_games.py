@@ -22,6 +22,24 @@ def test_a_call_that_stands(stacked):
     assert "The call stands: your 3 is the lowest total." in screen
 
 
+def test_a_slap_down_is_told(stacked):
+    screen = stacked("9c draw", ["9c Kd", "4d 9s 8s"], "5h", "slapdown", stock="9d")
+    assert "You throw 9♣, draw 9♦ and slap it down." in screen
+
+
+def test_the_variants_of_asaf_are_explained(stacked):
+    hands = ["5h", "4c", "4d", "5d"]
+    screen = stacked("call", hands, "9h", rules={"asaf_extra": 20, "asaf_others": "lowest_zero"})
+    assert "You score 75: 5 in hand plus a penalty of 30, and 40 more as 3 players" in screen
+    assert "greedy 2 is as low and scores 0." in screen
+    screen = stacked("call", hands[1:], "9h", rules={"asaf_on_tie": False})
+    assert "The call stands: your 4 ties for the lowest total." in screen
+
+
+def test_a_card_that_the_pack_lacks_is_named(stacked):
+    assert "5♥ is not in this game's pack" in stacked("5h", ["Ac 3c", "2c"], "4c", "tiny")
+
+
 def test_asaf_exact_totals_and_going_out_are_explained(stacked):
     screen = stacked("call", ["Ah 3c", "4d", "Kd 9s"], "5h", scores=[66, 196, 182])
     assert "Asaf! The call fails: greedy 1's 4 ties your 4." in screen
