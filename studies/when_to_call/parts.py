@@ -1,8 +1,8 @@
 """The pieces of play. A part's fields hold all that its result depends on, and are its key."""
 
 import hashlib
-import json
 import itertools
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
