@@ -37,7 +37,7 @@ MODERN = Rules.preset(
     score_limit=60,
     max_turns=6,
 )
-EVERY_GAME.append(MODERN)
+EVERY_GAME.append(MODERN.replace(ranks=12, spy=True))
 
 _FLAG = [False, True]
 _VALUES = [0, 1, 10, 13, 50]

@@ -73,6 +73,9 @@ def as_recorded(record, viewer):
             events += [("threw", player, card) for card in event["throw"].split()]
             if event["ending"] in ("draw", "take"):
                 events += [("drew" if event["ending"] == "draw" else "took", player, event["card"])]
+            if event["ending"] == "slap":
+                events += [("drew", player, None if player else event["card"])]
+                events += [("slapped", player, event["card"])]
             for drawn in event["sevens"]:
                 cards = drawn["cards"].split() if drawn["cards"] else [None] * drawn["count"]
                 other = rules.offset_of(viewer, drawn["seat"])
