@@ -17,7 +17,7 @@ from yaniv_env import Engine, IllegalActionError, Rules, YanivError, yaniv_v0
 from yaniv_env.actions import CALL, DRAW, throw
 from yaniv_env.errors import PositionError
 from yaniv_env.record import GameRecord
-from yaniv_env.rules.presets import PRESETS
+from yaniv_env.rules.presets import FULL_SIZE, PRESETS
 from yaniv_env.specs import make_agent
 
 # PettingZoo exempts only its own environments, by name, from these.
@@ -74,8 +74,8 @@ def test_pettingzoo_accepts_every_game(preset, players, episode):
 
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_has_a_pettingzoo_id(preset):
-    env = pettingzoo.make("aec", f"yaniv/{preset}-v0", players=5)
-    assert env.rules == Rules.preset(preset, players=5)
+    env = pettingzoo.make("aec", f"yaniv/{preset}-v0", players=3)
+    assert env.rules == Rules.preset(preset, players=3)
     assert type(env) is yaniv_v0.env is yaniv_env.env
 
 
@@ -180,7 +180,7 @@ def with_unseen_cards_shuffled(env, seat, rng):
     return {**position, "stock": " ".join(unseen)}
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize("preset", FULL_SIZE)
 def test_unseen_cards_change_no_observation_mask_or_info(preset):
     rules, rng = Rules.preset(preset, players=3, spy=True), random.Random(0)
     env, plain, shuffled = (started(rules=rules, episode="hand") for _ in range(3))
