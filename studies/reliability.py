@@ -16,7 +16,7 @@ from studies.strength import percent, table
 from yaniv_agents.jobs.play import Indices, play
 from yaniv_agents.reports.page import plot_style
 from yaniv_agents.saved import champion
-from yaniv_agents.stats.intervals import Estimate, Floats, Tally
+from yaniv_agents.stats.intervals import Estimate, Floats, Tally, means_and_ends
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL
 from yaniv_env.seeds import table_seeds
@@ -81,9 +81,10 @@ def report(opponent: str, hands: int, seed: int, least: int, axes: Axes) -> list
     errors = [(guess - chances.failed) ** 2 for guess in (chances.risk, by_total)]
     bins = filled_bins(chances, least)
     risks, rates = [100 * risk for risk, _ in bins], [rate for _, rate in bins]
-    spread = [100 * rate.half_width for rate in rates]
-    means = [100 * rate.mean for rate in rates]
-    axes.errorbar(risks, means, spread, marker="o", markersize=4, label=opponent)
+    means, lows, highs = 100 * means_and_ends(rates)
+    axes.errorbar(
+        risks, means, [means - lows, highs - means], marker="o", markersize=4, label=opponent
+    )
     gap, rate = max(((rate.mean - risk, rate) for risk, rate in bins), key=lambda it: abs(it[0]))
     return [
         f"`{opponent}`",

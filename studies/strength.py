@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from yaniv_agents import ArenaResult, arena
+from yaniv_agents.reports.measures import Measure
 from yaniv_agents.reports.tables import TextTable
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env import Rules
@@ -22,7 +23,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def percent(rate: Estimate) -> str:
     """A rate and its interval, in percentage points."""
-    return f"{100 * rate.mean:.1f} ±{100 * rate.half_width:.1f}"
+    return Measure("rate", "rate").show(rate)
 
 
 def main(

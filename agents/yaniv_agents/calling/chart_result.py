@@ -191,8 +191,8 @@ def _square(cell: ChartCell | None, study: CallChart, total: int) -> Square:
     if cell is None:
         return Square(by_threshold, evidence="never came up")
     evidence = (
-        f"calling gains {study.measure.show(cell.value, signed=True)}; Asaf risk "
-        f"{MEASURES['asaf_rate'].show(cell.asaf_risk)}%; {cell.chances:,} chances"
+        f"calling gains {study.measure.show(cell.value, signed=True)}; Asaf risk, in percent, "
+        f"{MEASURES['asaf_rate'].show(cell.asaf_risk)}; {cell.chances:,} chances"
     )
     if cell.thin:
         return Square(by_threshold, evidence=evidence)

@@ -1,9 +1,8 @@
 """The plots of a sweep, and the card as a picture."""
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
@@ -26,14 +25,24 @@ _LINE, _LINE_LETTERS = 0.66, 112
 
 
 @plot_style()
-def sweep_picture(panels: Mapping[Measure, Mapping[int, Curve]]) -> Figure:
-    """A panel for each measure, with a line for each table size. A ring marks its best point."""
+def sweep_picture(
+    panels: Mapping[Measure, Mapping[int, Curve]],
+    objective: Measure,
+    ringed: Mapping[int, Collection[int]],
+) -> Figure:
+    """A panel for each measure, with a line for each table size.
+
+    ``ringed`` has thresholds by table size. Only in the objective were they compared deal by deal.
+    """
     rows, columns = (2, 2) if len(panels) == 4 else (1, len(panels))
     figure = Figure((PANEL[0] * columns, PANEL[1] * rows), layout="constrained")
     for number, (measure, curves) in enumerate(panels.items()):
         axes = figure.add_subplot(rows, columns, number + 1)
         for (players, values), colour in zip(curves.items(), COLOURS, strict=False):
             _curve(axes, measure, values, colour, f"{players} players")
+            if measure == objective and (rings := list(ringed[players])):
+                means = [values[threshold].mean for threshold in rings]
+                axes.plot(rings, means, "o", color=colour, markersize=10, fillstyle="none")
         if len(curves) > 1 and number == 0:
             axes.legend(fontsize=9)
     return figure
@@ -57,8 +66,6 @@ def _curve(axes: Axes, measure: Measure, values: Curve, colour: str, label: str)
     means, lows, highs = means_and_ends(values.values())
     axes.plot(thresholds, means, "o-", color=colour, markersize=3.5, label=label)
     axes.fill_between(thresholds, lows, highs, color=colour, alpha=0.15, linewidth=0)
-    best = int(np.argmax(measure.sign * means))
-    axes.plot(thresholds[best], means[best], "o", color=colour, markersize=10, fillstyle="none")
     better = "more" if measure.sign > 0 else "fewer"
     axes.set_title(f"{measure.label} ({better} is better)", fontsize=10)
     axes.set_xlabel("threshold")

@@ -1,7 +1,10 @@
 """What a sweep of fixed thresholds found, and how it is told in a terminal and on a page."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, ClassVar, Literal
+
+from pydantic import computed_field
 
 from yaniv_agents.calling.card import FILLS
 from yaniv_agents.calling.choices import MEASURES, OBJECTIVES, highest_threshold
@@ -18,6 +21,8 @@ from yaniv_env.rules.text import title
 if TYPE_CHECKING:
     import matplotlib.figure
     import pandas as pd
+
+_Curves = dict[Measure, dict[int, dict[int, Estimate]]]
 
 _CROSS_COLUMNS = 8
 _GOOD, _BAD = (f"background: {FILLS[mark]}" for mark in "cp")
@@ -49,8 +54,9 @@ class TableSweep(Frozen):
     """One table size.
 
     ``best`` is picked on the first deals. ``fresh`` is its result on others, which also decide
-    ``behind``, ``tied`` (cannot be told from it), ``ahead`` (beat it) and ``confirmed`` (none did).
-    Without fresh deals the first ones decide, and ``fresh`` and ``confirmed`` are None.
+    ``behind``, ``tied`` (cannot be told from it), ``ahead`` (beat it) and ``confirmed`` (none did,
+    and not all tied). Without fresh deals the first ones decide, and ``fresh`` and ``confirmed``
+    are None.
     """
 
     players: int
@@ -64,6 +70,18 @@ class TableSweep(Frozen):
     thresholds: list[ThresholdFigures]
     cross_table: CrossTable | None
     rules: Rules
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def conclusive(self) -> bool:
+        """Whether ``best`` clearly beat every other threshold."""
+        return not self.tied and not self.ahead
+
+    @property
+    def leaders(self) -> list[int]:
+        """The thresholds that may be the best, or none if the sample has ruled out none."""
+        left = sorted([*self.ahead, *self.tied, *([] if self.ahead else [self.best])])
+        return [] if self.tied and len(left) == len(self.thresholds) else left
 
 
 class ThresholdSweep(Study):
@@ -106,17 +124,14 @@ class ThresholdSweep(Study):
 
     def plot(self) -> "matplotlib.figure.Figure":
         """Each objective by threshold, with a line for each table size."""
-        from yaniv_agents.calling.pictures import sweep_picture
-
-        return sweep_picture(_curves(self))
+        return _picture(self, _curves(self))
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
-        from yaniv_agents.calling.pictures import sweep_picture
         from yaniv_agents.reports.page import inline_svg, render_page
 
         plots = [
-            inline_svg(sweep_picture({measure: curves}), f"{measure.label} by threshold")
+            inline_svg(_picture(self, {measure: curves}), f"{measure.label} by threshold")
             for measure, curves in _curves(self).items()
         ]
         words = {"title": _title, "setting": _setting, "findings": _findings, "mix": _mix}
@@ -146,25 +161,44 @@ def _measures(table: TableSweep) -> list[Measure]:
 def _findings(sweep: ThresholdSweep, table: TableSweep) -> Iterator[str]:
     """The best threshold, and how sure that is."""
     measure, thresholds = sweep.measure, [row.threshold for row in table.thresholds]
-    yield f"Best for {measure.label}: threshold {table.best}."
+    if table.conclusive:
+        yield f"Best for {measure.label}: threshold {table.best}."
+    else:
+        yield f"Inconclusive for {measure.label}: threshold {table.best} had the best mean."
     if table.fresh is None:
         yield "It was not checked on fresh deals."
     else:
-        result = f"{measure.heading} {measure.show(table.fresh)}"
-        verdict = "Confirmed" if table.confirmed else "Not confirmed"
-        yield f"{verdict} on fresh deals ({result})."
+        verdict = "Confirmed" if table.conclusive else "Not confirmed" if table.ahead else "Tried"
+        yield f"{verdict} on fresh deals, with {measure.heading} {measure.show(table.fresh)}."
     if table.ahead:
         yield f"Better than it there: {_listed(table.ahead)}."
     if table.tied:
         yield f"Cannot be told from it: {_listed(table.tied)}."
-    elif len(thresholds) > 1 and not table.ahead:
+    if not table.ahead and len(table.tied) < len(thresholds) - 1:
         yield "Every other threshold is clearly behind."
-    if table.best == thresholds[-1] != highest_threshold(table.rules):
-        yield "It is the highest tried, so a higher one may be better."
-    if table.best == thresholds[0] > 0:
-        yield "It is the lowest tried, so a lower one may be better."
+    if not table.conclusive:
+        yield _sample_to_decide(measure, table)
+    if thresholds[-1] in table.leaders and thresholds[-1] != highest_threshold(table.rules):
+        yield f"{thresholds[-1]} is the highest tried, so a higher one may be better."
+    if thresholds[0] in table.leaders and thresholds[0] > 0:
+        yield f"{thresholds[0]} is the lowest tried, so a lower one may be better."
     if (limit := table.rules.highest_call) is not None and thresholds[-1] > max(limit, 0):
         yield f"Thresholds above {limit} differ from it only in the opening call."
+
+
+def _sample_to_decide(measure: Measure, table: TableSweep) -> str:
+    """An interval narrows with the root of its sample. The gaps seen are too unsure to go by."""
+    open_rows = (row for row in table.thresholds if row.threshold in (*table.tied, *table.ahead))
+    widest = max(row.behind.half_width for row in open_rows if row.behind)
+    wanted = min(measure.slight, widest / 2)
+    unit = "matches" if measure.name == "matches_won" else "hands"
+    needed = getattr(table, unit) * (widest / wanted) ** 2
+    step = 10 ** max(int(math.log10(needed)) - 1, 0)
+    gap = f"{wanted * (100 if measure.is_rate else 1):.2g}"
+    return (
+        f"To decide it, play about {math.ceil(needed / step) * step:,} {unit} a threshold, which "
+        f"would give each gap to within {gap} {measure.unit}."
+    )
 
 
 def _cross_caption(sweep: ThresholdSweep, cross: CrossTable) -> str:
@@ -189,7 +223,7 @@ def _listed(thresholds: Sequence[int]) -> str:
     return ", ".join(map(str, thresholds))
 
 
-def _curves(sweep: ThresholdSweep) -> dict[Measure, dict[int, dict[int, Estimate]]]:
+def _curves(sweep: ThresholdSweep) -> _Curves:
     """Each objective that was played for, by table size and then by threshold."""
     return {
         measure: {
@@ -201,19 +235,24 @@ def _curves(sweep: ThresholdSweep) -> dict[Measure, dict[int, dict[int, Estimate
     }
 
 
+def _picture(sweep: ThresholdSweep, curves: _Curves) -> "matplotlib.figure.Figure":
+    from yaniv_agents.calling.pictures import sweep_picture
+
+    leaders = {table.players: table.leaders for table in sweep.tables}
+    return sweep_picture(curves, sweep.measure, leaders)
+
+
 def _figures_table(sweep: ThresholdSweep, table: TableSweep, *, on_page: bool) -> TextTable:
-    """A page has room for two more columns, and colours the best row where a terminal stars it."""
+    """A page has room for two more columns, and colours the leaders where a terminal stars them."""
     shown = [each for each in _measures(table) if on_page or each.name != "call_rate"]
     rows = []
     for row in table.thresholds:
-        best = row.threshold == table.best
-        entries = [Entry(f"{'* ' * (best and not on_page)}{row.threshold}")]
+        leads = row.threshold in table.leaders
+        entries = [Entry(f"{'* ' * (leads and not on_page)}{row.threshold}")]
         entries += [measure.entry(getattr(row, measure.name)) for measure in shown]
         if on_page:
-            entries += [
-                sweep.measure.entry(row.behind, signed=True) if row.behind else Entry("best")
-            ]
-        rows.append([entry._replace(style=_GOOD * best) for entry in entries])
+            entries += [sweep.measure.entry(row.behind, signed=True) if row.behind else Entry("")]
+        rows.append([entry._replace(style=_GOOD * leads) for entry in entries])
     headings = ["threshold", *(measure.heading for measure in shown), *["behind by"] * on_page]
     return TextTable(headings, rows, names=0)
 
@@ -242,4 +281,6 @@ def _terminal(sweep: ThresholdSweep) -> Iterator[str | TextTable]:
             yield from ("", f"{_cross_caption(sweep, cross)}:")
             yield from _cross_table(table, cross, on_page=False).split(_CROSS_COLUMNS)
             yield _mix(table, cross)
-    yield from ("", "± is the 95% interval. Asaf is the share of calls that failed.")
+    yield from ("", "A ± or a range is the 95% interval. Asaf is the share of calls that failed.")
+    if any(table.leaders for table in sweep.tables):
+        yield "A * marks each threshold that may be the best."

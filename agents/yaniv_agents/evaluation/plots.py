@@ -16,6 +16,9 @@ from yaniv_agents.reports.page import COLOURS, inline_svg, plot_style
 from yaniv_agents.stats.intervals import Estimate, means_and_ends
 from yaniv_env.engine.rulebook import Episode
 
+Profile = Mapping[int, tuple[Estimate, Estimate]]
+"""For each total, its share of an agent's calls, and how many of them failed."""
+
 _WIDTH = 4.4
 _LONGEST_LABEL = 20
 
@@ -58,26 +61,27 @@ def intervals(
 
 
 @plot_style()
-def profile(name: str, calls: Mapping[int, tuple[Estimate, Estimate]], highest: int) -> Markup:
-    """``calls`` has, for each total, its share of the agent's calls and how many of them failed."""
-    if not calls:
-        return Markup()
+def profiles(agents: Sequence[tuple[str, Profile]]) -> list[Markup]:
+    """A plot for each agent that called. They are there to be compared, so they share scales."""
+    pairs = [pair for _, calls in agents for pair in calls.values()]
+    highest = max((total for _, calls in agents for total in calls), default=0)
+    tops = [max((pair[panel].high for pair in pairs), default=0) for panel in (0, 1)]
+    return [_profile(name, calls, highest, tops) if calls else Markup() for name, calls in agents]
+
+
+def _profile(name: str, calls: Profile, highest: int, tops: Sequence[float]) -> Markup:
     figure = Figure((_WIDTH, 2.0), layout="constrained")
-    shares, failures = figure.subplots(1, 2)
-    _bars(shares, list(calls), [share for share, _ in calls.values()], COLOURS[0], highest)
-    _bars(failures, list(calls), [failed for _, failed in calls.values()], COLOURS[1], highest)
-    shares.set_title("share of its calls", fontsize=10)
-    failures.set_title("calls that failed", fontsize=10)
+    for panel, title in enumerate(("share of its calls", "calls that failed")):
+        axes = figure.add_subplot(1, 2, panel + 1)
+        means, arms = _arms([pair[panel] for pair in calls.values()])
+        axes.bar(list(calls), means, yerr=arms, color=COLOURS[panel], error_kw={"elinewidth": 1})
+        axes.set_title(title, fontsize=10)
+        _scale(axes, highest, min(max(1.05 * tops[panel], 0.1), 1.0))
     return inline_svg(figure, f"Calls of {name}, by the total called")
 
 
-def _bars(
-    axes: Axes, totals: list[int], values: Sequence[Estimate], colour: str, highest: int
-) -> None:
-    means, arms = _arms(values)
-    axes.bar(totals, means, yerr=arms, color=colour, error_kw={"elinewidth": 1})
+def _scale(axes: Axes, highest: int, top: float) -> None:
     capped = f", last {highest}+" if highest == CALL_TOTALS - 1 else ""
-    top = min(max(1.05 * axes.get_ylim()[1], 0.1), 1.0)
     axes.set(xlabel=f"total called{capped}", xlim=(-0.7, highest + 0.7), ylim=(0, top))
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True, min_n_ticks=1))
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))

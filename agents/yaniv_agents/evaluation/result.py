@@ -260,7 +260,7 @@ def _terminal(result: ArenaResult) -> Iterator[str | TextTable]:
         yield from _cross_table(result, labels, ranks).split(_CROSS_COLUMNS)
         overall = [([agent.name], agent) for _, agent in order]
         yield from ("", _figures_table(["overall"], overall, _IN_A_TERMINAL))
-    yield from ("", "± is the 95% interval. A positive margin is points a hand to the good.")
+    yield from ("", "A ± or a range is the 95% interval. A positive margin is points to the good.")
     yield from _notes(result)
 
 
@@ -278,9 +278,11 @@ def _page(result: ArenaResult) -> str:
     else:
         rated = [(agent.name, agent.rating) for agent in agents.values() if agent.rating]
         intervals = plots.intervals(rated, 0.0, result.episode, rated=True)
-    highest = max((calls.total for agent in result.agents for calls in agent.calls), default=0)
+    profiles = plots.profiles([(agent.name, _by_total(agent)) for agent in agents.values()])
     pairings = [([each.agent, each.opponent], each) for each in result.pairings]
-    overall = [([agent.name], agent) for agent in agents.values()]
+    # The first agent of a gauntlet meets other opponents than the rest, so shares no table.
+    alike = result.agents[1:] if result.schedule == "gauntlet" else agents.values()
+    overall = [([agent.name], agent) for agent in alike]
     return render_page(
         __package__,
         "arena.html",
@@ -294,10 +296,7 @@ def _page(result: ArenaResult) -> str:
         pairings=_figures_table(["agent", "against"], pairings, list(MEASURES)),
         overall=_figures_table(["agent"], overall, list(MEASURES)),
         intervals=intervals,
-        profiles=[
-            (agent, plots.profile(agent.name, _by_total(agent), highest))
-            for agent in agents.values()
-        ],
+        profiles=list(zip(agents.values(), profiles, strict=True)),
     )
 
 

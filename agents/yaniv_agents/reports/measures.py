@@ -1,7 +1,7 @@
 """A figure that agents are judged by: how it gets its interval, and how it is written.
 
->>> MARGIN.show(Estimate(1.2, 1.15, 1.25)), Measure("asaf", "Asaf").show(Estimate(0.1, 0.09, 0.12))
-('+1.20 ±0.05', '10.0 ±2.0')
+>>> MARGIN.show(Estimate(1.2, 1.15, 1.25)), Measure("asaf", "Asaf").show(Estimate(0, 0, 0.14))
+('+1.20 ±0.05', '0.0 (0.0 to 14.0)')
 """
 
 import math
@@ -37,6 +37,11 @@ class Measure(NamedTuple):
         """What a difference is counted in."""
         return "percentage points" if self.is_rate else "points a hand"
 
+    @property
+    def slight(self) -> float:
+        """A difference that few would care about: a tenth of a point, or of a rate 1 in 100."""
+        return 0.01 if self.is_rate else 0.1
+
     def estimate(self, tally: Tally, hands_a_game: float = 1, trials: float = 0) -> Estimate:
         """The figure itself. ``trials`` is as in ``Tally.rate``."""
         if self.spread is None:
@@ -57,10 +62,16 @@ class Measure(NamedTuple):
         return f"{round(value * scale, digits) + 0.0:{plus}.{digits}f}"
 
     def entry(self, value: Estimate, *, signed: bool = False, style: str = "") -> Entry:
-        """A value with its interval's longer arm, so that a lopsided one never looks too narrow."""
+        """A value with its interval's longer arm, or with both ends if the interval is lopsided."""
         arm = max(value.high - value.mean, value.mean - value.low)
         scale, digits = (100, 1) if self.is_rate else (1, 2)
         reach = "" if math.isnan(arm) else f"±{max(arm * scale, 10**-digits):.{digits}f}"
+        if value.lopsided:
+            # Rounded outwards, so that 0 events in a million never read as exactly none.
+            steps = scale * 10**digits
+            low, high = (round(end * steps, 6) for end in (value.low, value.high))
+            ends = math.floor(low) / steps, math.ceil(high) / steps
+            reach = " to ".join(self.number(end, signed=signed) for end in ends)
         return Entry(self.number(value.mean, signed=signed), reach, style)
 
     def entry_with_ends(self, value: Estimate) -> Entry:

@@ -15,12 +15,14 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from markupsafe import Markup
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 
 from yaniv_env.errors import printable
 
 WIDTH = 80
+_GAP, _NARROWEST_NAME = 2, 10
 
 
 class Entry(NamedTuple):
@@ -31,7 +33,8 @@ class Entry(NamedTuple):
     style: str = ""
 
     def __str__(self) -> str:
-        return f"{self.text} {self.note}".strip()
+        note = f"({self.note})" if " " in self.note else self.note
+        return f"{self.text} {note}".strip()
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,21 @@ class TextTable:
             kept = slice(start, start + columns)
             rows = [[row[0], *row[kept]] for row in self.rows]
             yield replace(self, headings=[self.headings[0], *self.headings[kept]], rows=rows)
+
+    def fitted(self) -> Iterator[Self]:
+        """The table, stacked and then split if a terminal would otherwise cut its figures short."""
+        widths = [
+            max(cell_len(line) for cell in column for line in cell.split("\n"))
+            for column in zip(map(printable, self.headings), *self._cells(), strict=True)
+        ]
+        names = sum(min(width, _NARROWEST_NAME) for width in widths[: self.names])
+        if names + sum(widths[self.names :]) + _GAP * (len(widths) - 1) <= WIDTH or len(widths) < 3:
+            yield self
+        elif not self.stacked:
+            yield from replace(self, stacked=True).fitted()
+        else:
+            for half in self.split(len(widths) // 2):
+                yield from half.fitted()
 
     def markdown(self) -> str:
         """For text that is itself Markdown."""
@@ -81,11 +99,14 @@ class TextTable:
             table.add_column(printable(heading), overflow="fold")
         for heading in self.headings[self.names :]:
             table.add_column(printable(heading), justify="right", no_wrap=True)
-        gap = "\n" if self.stacked else " "
-        for row in self.rows:
-            texts = (filter(None, entry[:2]) for entry in map(_entry, row))
-            table.add_row(*(gap.join(map(printable, each)) for each in texts))
+        for row in self._cells():
+            table.add_row(*row)
         return table
+
+    def _cells(self) -> Iterator[list[str]]:
+        for row in self.rows:
+            lines = (entry[:2] if self.stacked else [str(entry)] for entry in map(_entry, row))
+            yield ["\n".join(printable(line) for line in each if line) for each in lines]
 
 
 def plain_text(*blocks: str | TextTable) -> str:
@@ -95,7 +116,11 @@ def plain_text(*blocks: str | TextTable) -> str:
         file=text, width=WIDTH, color_system=None, force_jupyter=False, markup=False, emoji=False
     )
     for block in blocks:
-        console.print(textwrap.fill(printable(block), WIDTH) if isinstance(block, str) else block)
+        pieces = (
+            [textwrap.fill(printable(block), WIDTH)] if isinstance(block, str) else block.fitted()
+        )
+        for piece in pieces:
+            console.print(piece)
     return "\n".join(line.rstrip() for line in text.getvalue().splitlines())
 
 

@@ -22,6 +22,7 @@ CONFIDENCE = 0.95
 _UPPER = (1 + CONFIDENCE) / 2
 _UNSEEN = 1.959963984540054**2  # The normal quantile at _UPPER.
 """Deals of ordinary spread that every variance includes, as in Agresti and Coull's interval."""
+_LOPSIDED = 1.5
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,12 @@ class Estimate:
         """Half the interval's length."""
         return (self.high - self.low) / 2
 
+    @property
+    def lopsided(self) -> bool:
+        """Whether one arm of the interval is so much the longer that ± would misstate it."""
+        shorter, longer = sorted((self.mean - self.low, self.high - self.mean))
+        return longer > _LOPSIDED * shorter + 1e-12
+
     def to_json(self) -> dict[str, float | None]:
         """``mean``, ``low`` and ``high``."""
         return {key: value if math.isfinite(value) else None for key, value in vars(self).items()}
@@ -50,6 +57,8 @@ class Estimate:
         if math.isnan(self.mean):
             return "n/a"
         spec = spec or ".3g"
+        if self.lopsided:
+            return f"{self.mean + 0.0:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
         return f"{self.mean + 0.0:{spec}} ±{self.half_width:{spec.lstrip('+')}}"
 
     def __str__(self) -> str:
