@@ -4,7 +4,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,17 +33,21 @@ _DEEP_KEY = re.compile(rf"(?:\.\s*+[\w-]++\s*+){{{MAX_NESTING}}}")
 class TomlFile:
     """A file of a known ``kind``. ``table`` has its contents, with each key as an identifier.
 
-    With ``any_case`` the values are in lower case too, which also lets ``True`` pass as TOML.
+    Valid TOML means what it says. In any other file, the lines at fault are mended if they can be.
+    With ``any_case`` the values are keywords, never paths, so they are put in plain lower case too.
     """
 
     def __init__(self, path: PathLike, kind: Format, *, any_case: bool) -> None:
         self.path = Path(path)
-        text = unicodedata.normalize("NFKC", read_text(path, MAX_BYTES)).translate(_PLAIN)
-        self.text = text.lower() if any_case else text
-        written = _parse(self.path, self.text)
+        self.text = read_text(path, MAX_BYTES)
+        try:
+            written = _parse(self.path, self.text)
+        except FileError:
+            self.text = "\n".join(_mended(line, any_case) for line in self.text.split("\n"))
+            written = _parse(self.path, self.text)
         self.empty = not written
         with self.located():
-            self.table = kind.upgrade(_with_identifiers(written))
+            self.table = kind.upgrade(_with_identifiers(written, any_case))
         del self.table["version"]
 
     @contextmanager
@@ -74,16 +78,30 @@ class TomlFile:
         return lines
 
 
-def _with_identifiers(value: Any) -> Any:
+def _plain(text: str, lower: bool = True) -> str:
+    text = unicodedata.normalize("NFKC", text).translate(_PLAIN)
+    return text.lower() if lower else text
+
+
+def _mended(line: str, any_case: bool) -> str:
+    """A line as it stands, if it is a sound one of a table or of a list; else in plain signs."""
+    for form in (line, f"list = [{line}\n]"):
+        with suppress(FileError):
+            _parse(Path(), form)
+            return line
+    return _plain(line, lower=any_case)
+
+
+def _with_identifiers(value: Any, any_case: bool) -> Any:
     if isinstance(value, list):
-        return [_with_identifiers(each) for each in value]
+        return [_with_identifiers(each, any_case) for each in value]
     if not isinstance(value, dict):
-        return value
+        return _plain(value) if any_case and isinstance(value, str) else value
     table = {}
     for key, item in value.items():
-        if (name := identifier(key)) in table:
+        if (name := identifier(_plain(key))) in table:
             raise FileError(f"{brief(name)} is set for the second time: keep one", fields=[key])
-        table[name] = _with_identifiers(item)
+        table[name] = _with_identifiers(item, any_case)
     return table
 
 
