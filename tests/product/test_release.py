@@ -16,6 +16,8 @@ NAMES, CALLS, FLAGS, GAMES, RUNS = (
     json.loads((RELEASE / f"{name}.json").read_text(encoding="utf-8"))
     for name in ("names", "calls", "flags", "games", "runs")
 )
+CORRECTED = {"sweep": {"/tables/0/confirmed": False}}
+"""Wrong results of the release. It confirmed a threshold with which every other one tied."""
 
 
 @pytest.mark.parametrize("module", sorted({name.partition(":")[0] for name in NAMES}))
@@ -84,6 +86,6 @@ def test_an_unfinished_run_resumes_from_its_parts_to_the_same_result(name, tmp_p
     folder = shutil.copytree(RELEASE / name, tmp_path / name)
     as_if_begun_here(folder / "unfinished-parts" / "run.json")
     result, moves = release.run(name, folder)
-    expected, found = leaves(RUNS[name]["result"]), leaves(result)
+    expected, found = leaves(RUNS[name]["result"]) | CORRECTED.get(name, {}), leaves(result)
     assert {path: found[path] for path in expected} == pytest.approx(expected, abs=1e-9)
     assert moves < (RUNS[name]["moves when resumed"] + RUNS[name]["moves"]) / 2

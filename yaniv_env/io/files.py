@@ -120,7 +120,10 @@ def write_bytes(path: PathLike, data: bytes, overwrite: bool = False) -> Path:
             os.fsync(file.fileno())
         temporary.replace(target)
     except OSError as error:
-        raise FileError(f"{path} cannot be written: {error.strerror}") from None
+        # Windows will not replace a file that is open.
+        held = isinstance(error, PermissionError) and target.exists()
+        fix = ": if another program has it open, close it there" if held else ""
+        raise FileError(f"{path} cannot be written: {error.strerror}{fix}") from None
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()

@@ -10,7 +10,7 @@ from yaniv_agents.chart.file import CHART_FILE
 from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, Chart
 from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS
 from yaniv_agents.jobs.parts import whole_deals
-from yaniv_agents.jobs.runner import OnProgress, Runner
+from yaniv_agents.jobs.runner import OnProgress, Output, Runner
 from yaniv_agents.reports.report import REPORT_FILES
 from yaniv_agents.stats.intervals import Tally
 from yaniv_env.errors import whole_number
@@ -75,9 +75,16 @@ def call_chart(
         sample = _sample(job, hands, runner, fresh=False)
         fit = improve(sample, fixed_chart(sample, job.thresholds), iterations)
         fresh = _sample(job, sample.hands // 3, runner, fresh=True) if confirm else None
-    result = CallChart(
+        result = _result(job, sample, fit, fresh)
+        if out is not None:
+            _save(result, output)
+    return result
+
+
+def _result(job: Job, sample: Sample, fit: Fit, fresh: Sample | None) -> CallChart:
+    return CallChart(
         **job.setting(),
-        rules=rules,
+        rules=job.rules,
         hands=sample.hands,
         threshold=fit.chart.threshold,
         passes=fit.passes,
@@ -87,13 +94,14 @@ def call_chart(
         rounds=list(fit.chart.grid.rounds),
         cells=_cells(fit),
     )
-    if out is not None:
-        from yaniv_agents.reports.page import png
 
-        write_bytes(output.path / PICTURE_FILE, png(result.plot(), _PICTURE_DPI), overwrite=True)
-        result.save(output.path / CHART_FILE, overwrite=True)
-        output.finish(result.result_files())
-    return result
+
+def _save(result: CallChart, output: Output) -> None:
+    from yaniv_agents.reports.page import png
+
+    write_bytes(output.path / PICTURE_FILE, png(result.plot(), _PICTURE_DPI), overwrite=True)
+    result.save(output.path / CHART_FILE, overwrite=True)
+    output.finish(result.result_files())
 
 
 def _sample(job: Job, hands: int, runner: Runner, *, fresh: bool) -> Sample:

@@ -101,9 +101,9 @@ def sweep_thresholds(
             run = identity(list(studies), asdict(studies[job]))
             output = runner.keep_in(out, run, REPORT_FILES, overwrite)
         tables = [_sweep_table(job, lengths, runner) for job, lengths in studies.items()]
-    result = ThresholdSweep(**job.setting(), tables=tables)
-    if out is not None:
-        output.finish(result.result_files())
+        result = ThresholdSweep(**job.setting(), tables=tables)
+        if out is not None:
+            output.finish(result.result_files())
     return result
 
 
@@ -128,6 +128,8 @@ def _sweep_table(job: Job, lengths: _Lengths, runner: Runner) -> TableSweep:
         if n != best
     }
     ahead = [threshold for threshold, lead in behind.items() if lead.high < 0]
+    tied = [threshold for threshold, lead in behind.items() if lead.low <= 0 <= lead.high]
+    borne_out = not ahead and (len(tied) < len(behind) or not behind)
     duel = lengths.cross_table and players == 2 and count > 1
     return TableSweep(
         players=players,
@@ -135,8 +137,8 @@ def _sweep_table(job: Job, lengths: _Lengths, runner: Runner) -> TableSweep:
         matches=match_deals * players,
         best=job.thresholds[best],
         fresh=fresh,
-        confirmed=not ahead if lengths.confirm else None,
-        tied=[threshold for threshold, lead in behind.items() if lead.low <= 0 <= lead.high],
+        confirmed=borne_out if lengths.confirm else None,
+        tied=tied,
         ahead=ahead,
         thresholds=[_figures(sums, n, k, behind.get(k)) for n, k in enumerate(job.thresholds)],
         cross_table=_cross_table(job, whole_deals(deals * _CROSS_TABLE), runner) if duel else None,

@@ -20,6 +20,7 @@ from yaniv_agents.search.worlds import shuffled_copies
 from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.engine.batch import Engine
 from yaniv_env.errors import YanivError
+from yaniv_env.io.streams import print_in_any_encoding
 from yaniv_env.rules import Rules, resolve_rules
 from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_env.specs import make_agent
@@ -82,6 +83,7 @@ def main(
 
     Example: python -m yaniv_agents.search.gain search:budget=64 --hands 2000
     """
+    print_in_any_encoding()
     try:
         game = resolve_rules(rules, **({} if players is None else {"players": players}))
         gain = measure_gain(make_agent(agent, game, seed), game, hands, stocks, seed)

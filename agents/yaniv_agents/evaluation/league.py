@@ -89,10 +89,10 @@ def arena(
             files = [*REPORT_FILES, f"{GAMES_FOLDER}/any.jsonl"] if records else REPORT_FILES
             output = runner.keep_in(out, _identity(player, budget), files, overwrite)
         contests, parts = _play_rounds(player, budget, runner)
-    result = summarise(plan, player.roster, contests, budget.precision)
-    if out is not None:
-        _save_games(output, player, parts, records)
-        output.finish(result.result_files())
+        result = summarise(plan, player.roster, contests, budget.precision)
+        if out is not None:
+            _save_games(output, player, parts, records)
+            output.finish(result.result_files())
     return result
 
 

@@ -9,6 +9,7 @@ A job is any picklable callable that turns a ``Part`` into named arrays:
 4950
 
 To make it resumable, call ``runner.keep_in`` first, and ``finish`` what that returns at the end.
+Both belong inside the ``with``, which holds the folder against other runs.
 """
 
 import contextlib
@@ -29,28 +30,24 @@ from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from yaniv_agents.jobs.parts import Arrays, Part, added
 from yaniv_agents.jobs.workers import Workers
-from yaniv_env.io.files import (
-    FileError,
-    PathLike,
-    check_writable,
-    new_folder,
-    write_bytes,
-    write_text,
-)
+from yaniv_env.io.files import FileError, PathLike, check_writable, write_bytes, write_text
+from yaniv_env.io.folders import is_empty, sole_writer
 from yaniv_env.io.formats import Format, json_text
 
 P = TypeVar("P", bound=Part)
 OnProgress = Callable[[int, int], None]
 """Told how much is done, and how much is planned so far."""
 
-FORMAT = Format("yaniv-parts")
+_RUN, _UNNAMED = "made by run", "unnamed parts"
+FORMAT = Format("yaniv-parts", upgrades=(lambda run: run | {_UNNAMED: True},))
+"""Since version 2 each part names its run, by a digest of the run's identity."""
 
 
 class Output:
     """A folder that is new, empty, or holds the unfinished parts of this very run.
 
     Args:
-        path: The folder.
+        path: The folder, which the caller holds as its ``sole_writer``.
         identity: JSON data that holds everything on which the parts' results depend.
         files: The names of the results to come, so that a clash is refused before the work.
         overwrite: Replace those files, and discard the parts of any other run.
@@ -58,15 +55,17 @@ class Output:
 
     def __init__(
         self,
-        path: PathLike,
+        path: Path,
         identity: Mapping[str, Any],
         files: Sequence[str],
         overwrite: bool = False,
     ) -> None:
-        self.path = new_folder(path, overwrite=True)
+        self.path = path
         self._parts = self.path / "unfinished-parts"
         marker = self._parts / "run.json"
         wanted = json.loads(json_text(FORMAT.stamp(identity)))
+        self._run = _digest(json.dumps({key: wanted[key] for key in identity}, sort_keys=True))
+        self._takes_unnamed = False
         for name in files:
             check_writable(self.path / name, overwrite=True)
         try:
@@ -76,18 +75,20 @@ class Output:
                 raise
             self.resumed = False
         if not self.resumed:
-            if not overwrite and any(self.path.iterdir()):
+            if not overwrite and not is_empty(self.path):
                 raise FileError(f"{self.path} is not empty: choose another folder, or --overwrite")
             self._discard_parts()
             write_text(marker, json_text(wanted))
 
     def _is_same_run(self, marker: Path, wanted: dict[str, Any]) -> bool:
         found = FORMAT.read(marker)
+        unnamed = found.pop(_UNNAMED, False)
         if changed := [key for key in {**wanted, **found} if found.get(key) != wanted.get(key)]:
             raise FileError(
                 f"{self.path} holds parts of a run with other {', '.join(changed)}: repeat that "
                 "run to resume it, choose another folder, or start again with --overwrite"
             )
+        self._takes_unnamed = unnamed
         return True
 
     def _discard_parts(self) -> None:
@@ -95,24 +96,26 @@ class Output:
             shutil.rmtree(self._parts)
 
     def _file(self, part: object) -> Path:
-        return self._parts / f"{hashlib.sha256(str(part).encode()).hexdigest()[:24]}.npz"
+        return self._parts / f"{_digest(str(part))}.npz"
 
     def holds(self, part: object) -> bool:
         """Whether the part is finished. Parts are told apart by their ``str``."""
         return self._file(part).exists()
 
     def load(self, part: object) -> Arrays | None:
-        """A finished part, or None if its file is damaged."""
+        """A finished part, or None if its file is damaged or was made by another run."""
         try:
-            with self._file(part).open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-                return dict(arrays)
+            with self._file(part).open("rb") as file, np.load(file, allow_pickle=False) as saved:
+                arrays = dict(saved)
         except (OSError, ValueError, EOFError, TypeError, zipfile.BadZipFile, zlib.error):
             return None
+        ours = str(arrays.pop(_RUN)) == self._run if _RUN in arrays else self._takes_unnamed
+        return arrays if ours else None
 
     def keep(self, part: object, arrays: Arrays) -> None:
         """Store a finished part."""
         data = io.BytesIO()
-        np.savez_compressed(data, **arrays)  # type: ignore[arg-type]
+        np.savez_compressed(data, **arrays, **{_RUN: self._run})  # type: ignore[arg-type]
         write_bytes(self._file(part), data.getvalue(), overwrite=True)
 
     def finish(self, files: Mapping[str, str]) -> None:
@@ -120,6 +123,10 @@ class Output:
         for name, text in files.items():
             write_text(self.path / name, text, overwrite=True)
         self._discard_parts()
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 class Runner(Workers):
@@ -144,7 +151,8 @@ class Runner(Workers):
         self, path: PathLike, identity: Mapping[str, Any], files: Sequence[str], overwrite: bool
     ) -> Output:
         """From now on store each part in this ``Output``, and play none that it has already."""
-        self._output = Output(path, identity, files, overwrite)
+        folder = self._stack.enter_context(sole_writer(path))
+        self._output = Output(folder, identity, files, overwrite)
         return self._output
 
     def run(self, job: Callable[[P], Arrays], parts: Sequence[P]) -> Iterator[Arrays]:

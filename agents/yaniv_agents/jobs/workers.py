@@ -6,7 +6,9 @@
 """
 
 import contextlib
+import functools
 import gc
+import hashlib
 import multiprocessing.resource_tracker
 import os
 import pickle
@@ -19,17 +21,25 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
 from importlib.metadata import version
 from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import cloudpickle  # type: ignore[import-untyped]
 import loky  # type: ignore[import-untyped]
 
+import yaniv_agents
+import yaniv_env
 from yaniv_env.errors import YanivError, brief, require, whole_number
+from yaniv_env.ram import free_memory, require_memory
 
 P = TypeVar("P")
 R = TypeVar("R")
 
 MAX_WORKERS = 1024
+MAX_WINDOWS_WORKERS = 61
+"""Windows can wait on only so many processes at once."""
+WORKER_BYTES = 200_000_000
+"""What a process takes to play the baselines. One with torch takes more."""
 CONNECT_SECONDS = 10
 START_SECONDS = 3.0
 """Work that would take less than this here is not worth starting a process for."""
@@ -49,14 +59,19 @@ class Workers:
     """A context in which ``map`` may be called many times, on the same processes.
 
     Args:
-        count: Processes on this machine, this one included; None for one a core.
+        count: Processes on this machine, this one included; None for one a core, or for as many
+            as memory holds.
         scheduler: The address of a Dask scheduler, whose workers then run every part.
     """
 
     def __init__(self, count: int | None = None, scheduler: str | None = None) -> None:
         if count is not None and scheduler is not None:
             raise YanivError("a Dask cluster has its own workers: give a scheduler or workers")
-        self.count = _cores() if count is None else whole_number("workers", count, 1, MAX_WORKERS)
+        self._chosen = count is not None
+        count = (
+            loky.cpu_count() if count is None else whole_number("workers", count, 1, MAX_WORKERS)
+        )
+        self.count: int = min(count, MAX_WINDOWS_WORKERS) if sys.platform == "win32" else count
         self._scheduler = scheduler
         self._executor: Executor | None = None
         self._slots: Callable[[], int] = lambda: self.count - 1
@@ -113,20 +128,35 @@ class Workers:
         telling = self._parts_run_here > 1 or seconds > START_SECONDS
         worth_it = telling and seconds * parts_left > START_SECONDS
         if worth_it and self.count > 1 and self._executor is None:
-            self._executor = self._stack.enter_context(local_processes(self.count - 1))
+            self._start_processes()
         return future
 
+    def _start_processes(self) -> None:
+        free = free_memory(for_children=True)
+        fitting = 1 + free // WORKER_BYTES
+        if self._chosen:
+            needed = (self.count - 1) * WORKER_BYTES
+            require_memory(needed, f"{self.count} workers", f"use at most {fitting}", free)
+        self.count = min(self.count, fitting)
+        if self.count > 1:
+            self._executor = self._stack.enter_context(local_processes(self.count - 1))
 
-def _cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+
+@functools.cache
+def installation() -> str:
+    """The version, with a digest of the code and weights that play: commits share a version."""
+    digest = hashlib.sha256()
+    for package in (yaniv_env, yaniv_agents):
+        root = Path(package.__path__[0])
+        for path in sorted([*root.rglob("*.py"), *root.rglob("*.safetensors")], key=Path.as_posix):
+            digest.update(path.read_bytes().replace(b"\r\n", b"\n"))  # As git may on Windows.
+    return f"{version('yaniv-env')} (code {digest.hexdigest()[:12]})"
 
 
 def pack(job: object) -> bytes:
     """A job as workers receive it. Functions of a script or a notebook travel by value."""
     try:
-        return pickle.dumps((version("yaniv-env"), cloudpickle.dumps(job)))
+        return pickle.dumps((installation(), cloudpickle.dumps(job)))
     except Exception as error:
         raise WorkerError(
             f"an agent cannot be sent to other processes ({error}): use one worker, or name it "
@@ -143,8 +173,11 @@ def run_packed(packed: bytes, part: object) -> Any:
 
 def _unpack(packed: bytes) -> Any:
     wanted, job = pickle.loads(packed)
-    if (found := version("yaniv-env")) != wanted:
-        raise WorkerError(f"a worker has yaniv-env {found}: install {wanted} on every machine")
+    if (found := installation()) != wanted:
+        raise WorkerError(
+            f"a worker has yaniv-env {found}, and this process {wanted}: install the same commit "
+            "on every machine, and start the workers and this process again"
+        )
     try:
         return pickle.loads(job)
     except ImportError as error:

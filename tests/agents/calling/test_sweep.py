@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -89,9 +91,37 @@ def test_fresh_deals_say_which_thresholds_cannot_be_told_from_the_best():
     # Threshold 5 is greedy itself, whose margin is 0 on every deal.
     assert table.thresholds[2].behind.mean == pytest.approx(table.fresh.mean)
     assert (table.best, table.confirmed, table.tied) == (0, True, [])
-    few = sweep_thresholds(thresholds=[4, 5], hands=100, **QUICK | {"confirm": True})
-    assert {*few.tables[0].tied, few.best[2]} == {4, 5}
-    assert "Cannot be told from it" in " ".join(str(few).split())
+    assert "Best for margin: threshold 0. Confirmed" in str(sweep)
+    assert (table.conclusive, rings(sweep)) == (True, [[0], [], []])
+
+
+def rings(sweep):
+    """The thresholds that are circled in each panel."""
+    return [
+        [x for line in axes.lines if line.get_fillstyle() == "none" for x in line.get_xdata()]
+        for axes in sweep.plot().axes
+    ]
+
+
+def test_a_sweep_that_all_tie_is_inconclusive_and_names_the_sample_that_decides_it():
+    run = QUICK | {"thresholds": [4, 5], "confirm": True, "rules": Rules(hand_size=2)}
+    few = sweep_thresholds(hands=1000, **run)
+    said, table = " ".join(str(few).split()), few.to_json()["tables"][0]
+    assert {*table["tied"], table["best"]} == {4, 5}
+    assert (table["confirmed"], table["conclusive"], rings(few)) == (False, False, [[], [], []])
+    assert "Inconclusive" in said
+    assert not re.search(r"Best|Confirmed|\*", said)
+    hands, gap = re.search(r"about ([\d,]+) hands .* within ([\d.]+) points", said).groups()
+    more = sweep_thresholds(hands=int(hands.replace(",", "")), **run).tables[0]
+    (behind,) = (row.behind for row in more.thresholds if row.behind)
+    assert behind.half_width == pytest.approx(float(gap), rel=0.3)
+
+
+def test_a_tie_at_the_top_marks_every_threshold_that_may_be_the_best():
+    sweep = sweep_thresholds(thresholds=[0, 1, 5], hands=400, **QUICK | {"confirm": True})
+    assert (sweep.tables[0].confirmed, rings(sweep)[0]) == (True, [0, 1])
+    assert re.findall(r"\* (\d)", str(sweep)) == ["0", "1"]
+    assert "Inconclusive" in str(sweep)
 
 
 def test_a_lucky_pick_is_not_confirmed(monkeypatch):

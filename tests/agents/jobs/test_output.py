@@ -1,5 +1,7 @@
 import csv
 import json
+import re
+import shutil
 from html.parser import HTMLParser
 
 import numpy as np
@@ -79,6 +81,21 @@ def test_names_stay_text_in_the_terminal_and_the_csv(league):
         assert {"<b>=1+1", "'=1+1"} < {row["agent"] for row in csv.DictReader(file)}
 
 
+def test_call_profiles_share_their_scales(league):
+    page = (league[1] / "report.html").read_text(encoding="utf-8")
+    plots = re.findall(r'aria-label="Calls of.*?</svg>', page, re.DOTALL)
+    (ticks,) = {tuple(re.findall(r">([\d.]+%?)</text>", plot)) for plot in plots}
+    assert (len(plots), "100%" in ticks) == (3, True)
+
+
+def test_no_table_of_a_gauntlet_compares_agents_that_met_different_opponents():
+    names = ["first", "weak", "strong"]
+    result = arena("greedy", "random", "lookahead", names=names, schedule="gauntlet", hands=20)
+    tables = re.findall(r"<tbody>.*?</tbody>", result.to_html(), re.DOTALL)
+    rows = [set(re.findall(r'scope="row"[^>]*>(\w+)', table)) for table in tables]
+    assert rows == [{"first"}, {"first"}, {"weak", "strong"}]
+
+
 def test_a_result_of_the_first_version_still_opens():
     result = ArenaResult.load(DATA / "arena_v1.json")
     assert result.cross_table().loc["greedy", "random"] == result.margin.mean > 0
@@ -153,12 +170,41 @@ def test_changed_weights_are_refused_on_resuming_and_in_a_worker(tmp_path, monke
         in_worker[0]
 
 
-def test_unfinished_parts_of_the_first_version_still_open(tmp_path):
+@pytest.mark.parametrize("sample", ["parts_v1", "parts_v2"])
+def test_unfinished_parts_of_every_version_still_open(tmp_path, sample):
+    shutil.copytree(DATA / sample, tmp_path / "unfinished-parts")
     output = Output(tmp_path, {"seed": 0}, [])
-    for file in (DATA / "parts_v1").iterdir():
-        (tmp_path / "unfinished-parts" / file.name).write_bytes(file.read_bytes())
-    assert Output(tmp_path, {"seed": 0}, []).resumed
-    assert output.load((0, 4))["sums"].tolist() == [1.5, 2.5]
+    assert output.resumed
+    assert {name: each.tolist() for name, each in output.load((0, 4)).items()} == {
+        "sums": [1.5, 2.5]
+    }
+
+
+def test_a_part_that_names_no_run_counts_only_in_a_run_of_the_first_version(tmp_path):
+    output = Output(tmp_path, {"seed": 0}, [])
+    shutil.copy(next((DATA / "parts_v1").glob("*.npz")), tmp_path / "unfinished-parts")
+    assert output.holds((0, 4))
+    assert Output(tmp_path, {"seed": 0}, []).load((0, 4)) is None
+
+
+def test_parts_that_another_run_left_behind_are_played_again(tmp_path):
+    interrupted("random", "greedy", out=tmp_path / "theirs")
+    interrupted("greedy", "random", out=tmp_path / "ours")
+    for part in (tmp_path / "theirs").glob("*/*.npz"):
+        part.replace(tmp_path / "ours" / "unfinished-parts" / part.name)
+    resumed = arena("greedy", "random", out=tmp_path / "ours", **RUN)
+    assert resumed.margin == arena("greedy", "random", **RUN).margin
+
+
+def test_a_second_run_is_refused_until_the_first_has_written_its_results(tmp_path, monkeypatch):
+    def intrude(*progress):
+        with pytest.raises(YanivError, match="in use by another run"):
+            arena("random", "greedy", hands=4, out=tmp_path, overwrite=True)
+        return "a page"
+
+    monkeypatch.setattr(ArenaResult, "to_html", intrude)
+    result = arena("greedy", "random", hands=4, out=tmp_path, progress=intrude)
+    assert ArenaResult.load(tmp_path).margin == result.margin
 
 
 def test_a_folder_is_replaced_only_when_asked_and_other_files_stay(tmp_path):

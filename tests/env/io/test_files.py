@@ -170,3 +170,14 @@ def test_an_output_folder_must_be_new_or_empty(tmp_path):
         new_folder(folder / "notes", overwrite=True)
     new_folder(folder, overwrite=True)
     assert (folder / "notes").read_text() == "mine"
+
+
+def test_a_file_that_windows_holds_open_is_kept_and_the_fix_is_named(tmp_path, monkeypatch):
+    def held(*paths):
+        raise PermissionError(13, "Access is denied")
+
+    file = write_text(tmp_path / "results.csv", "old")
+    monkeypatch.setattr(type(file), "replace", held)
+    with pytest.raises(FileError, match=r"results\.csv .*denied.*close it"):
+        write_text(file, "new", overwrite=True)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import typer
 
 from yaniv_env.errors import YanivError, printable
+from yaniv_env.io.streams import print_in_any_encoding
 from yaniv_train.cli.options import INTERRUPTED, USERS_MISTAKE
 
 __all__ = ["main"]
@@ -37,6 +38,7 @@ def application() -> typer.Typer:
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one subcommand and return its exit status."""
     given = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    print_in_any_encoding()
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _warn
@@ -44,9 +46,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
             status = application()(given, prog_name="yaniv", standalone_mode=False, obj=line)
     except (YanivError, OSError) as error:
         return _fail(str(error))
+    except MemoryError as error:
+        return _fail(f"out of memory{f' ({error})' if str(error) else ''}: ask for less at once")
     except typer.TyperException as error:
         return _fail(error.format_message())
-    except (typer.Abort, KeyboardInterrupt):
+    except typer.Abort as error:
+        # Typer takes any EOFError, such as a damaged file's, for the end of a person's typing.
+        raise error.__cause__ or error from None
+    except KeyboardInterrupt:
         return INTERRUPTED
     return status if isinstance(status, int) else 0
 

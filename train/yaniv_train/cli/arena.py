@@ -4,7 +4,6 @@ from typing import Annotated, cast
 
 import typer
 
-from yaniv_env.errors import printable
 from yaniv_train.cli import options
 from yaniv_train.cli.options import option
 
@@ -20,7 +19,9 @@ def command(
     matches: Annotated[int | None, option("--matches", "N", "Whole matches instead.")] = None,
     precision: Annotated[
         float | None,
-        option("--precision", "X", "Play until the margin (matches: win rate) is known to ±X."),
+        option(
+            "--precision", "X", "Play until the margin (matches: win rate) is known to within X."
+        ),
     ] = None,
     schedule: Annotated[
         str | None,
@@ -88,4 +89,4 @@ def command(
         typer.echo(rounded, err=True)
     options.show(result, as_json)
     if out is not None:
-        typer.echo(f"Report: {printable(out / PAGE_FILE)}", err=as_json)
+        options.remark(f"Report: {out / PAGE_FILE}", as_json)

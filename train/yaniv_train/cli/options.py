@@ -1,5 +1,6 @@
 """The flags that subcommands share, and the way their results and progress are shown."""
 
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -7,7 +8,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
-from yaniv_env.errors import RulesError, brief
+from yaniv_env.errors import RulesError, brief, printable
 from yaniv_env.io.fields import identifier
 from yaniv_env.io.formats import json_text
 from yaniv_env.rules import Rules, resolve_rules
@@ -77,6 +78,11 @@ def console(*, stderr: bool = False) -> Console:
 def print_json(data: Any) -> None:
     """Print a result as strict JSON."""
     print(json_text(data), end="")
+
+
+def remark(text: str, as_json: bool) -> None:
+    """Print a line beside a result; on stderr if stdout is for JSON."""
+    print(printable(text), file=sys.stderr if as_json else sys.stdout)
 
 
 def show(result: Any, as_json: bool, in_words: Callable[[Any], str] = str) -> None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from yaniv_env.errors import YanivError, printable
+from yaniv_env.errors import YanivError
 from yaniv_train.cli import options
 
 
@@ -32,7 +32,7 @@ def command(
     ] = None,
     precision: Annotated[
         float | None,
-        typer.Option(metavar="X", help="Sweep until each margin is known to ±X (0.1)."),
+        typer.Option(metavar="X", help="Sweep until each margin is known to within X (0.1)."),
     ] = None,
     matches: Annotated[
         int | None,
@@ -104,9 +104,9 @@ def command(
     else:
         options.show(result, as_json)
     if out is not None:
-        typer.echo(f"Report: {printable(out / PAGE_FILE)}", err=as_json)
+        options.remark(f"Report: {out / PAGE_FILE}", as_json)
         if chart:
-            typer.echo(f"To play it: AGENT:chart={printable(out / CHART_FILE)}", err=as_json)
+            options.remark(f"To play it: AGENT:chart={out / CHART_FILE}", as_json)
 
 
 def _check_flags(

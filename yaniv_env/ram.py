@@ -1,0 +1,65 @@
+"""Refusing work that cannot fit in memory, before the system kills it or slows to a crawl."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+
+from yaniv_env.errors import YanivError
+
+SMALL = 2**26
+"""Bytes that are not worth asking the system about."""
+
+_OWN_GROUPS = Path("/proc/self/cgroup")
+_GROUPS = Path("/sys/fs/cgroup")
+# By the controller that a line of ``_OWN_GROUPS`` names: version 2 of cgroups, then version 1.
+_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}
+
+
+class NotEnoughMemoryError(YanivError, MemoryError):
+    """Settings that together need more memory than this process can have."""
+
+
+def require_memory(needed: float, what: str, fix: str, free: float | None = None) -> None:
+    """Refuse ``what`` if it needs more bytes than are ``free``: by default, ``free_memory()``."""
+    if needed > SMALL and needed > (room := free_memory() if free is None else free):
+        raise NotEnoughMemoryError(
+            f"{what} would need about {_size(needed)} of memory, and {_size(room)} is free: {fix}"
+        )
+
+
+def free_memory(*, for_children: bool = False) -> int:
+    """The bytes that this process may still take, within the machine, its cgroup and ``ulimit``.
+
+    Its children share the first two with it, but each has a ``ulimit`` of its own.
+    """
+    import psutil  # It is slow to import, and small jobs never get here.
+
+    used, machine = psutil.Process().memory_info(), psutil.virtual_memory()
+    # macOS makes room when asked, by compressing and by adding swap.
+    room = [
+        machine.total if sys.platform == "darwin" else machine.available + psutil.swap_memory().free
+    ]
+    room += [limit - used.rss for limit in _group_limits()]
+    if sys.platform == "linux" and not for_children:
+        import resource
+
+        for kind, taken in (resource.RLIMIT_AS, used.vms), (resource.RLIMIT_DATA, used.data):
+            if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+                room.append(limit - taken)
+    return max(int(min(room)), 0)
+
+
+def _group_limits() -> Iterator[int]:
+    """The limits of this process's cgroup and those above it, as a container or Slurm sets them."""
+    for line in _OWN_GROUPS.read_text().splitlines() if _OWN_GROUPS.exists() else ():
+        _, controller, path = line.split(":", 2)
+        if name := _LIMIT_FILES.get(controller):
+            group = PurePosixPath(path.lstrip("/"))
+            for each in (group, *group.parents):
+                with contextlib.suppress(OSError, ValueError):  # No such file, or "max".
+                    yield int((_GROUPS / controller / each / name).read_text())
+
+
+def _size(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:.0f} MB"
