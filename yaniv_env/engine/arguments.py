@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from yaniv_env.engine.kernels import Indices, rises_within
 from yaniv_env.errors import ActionTypeError, IllegalActionError, YanivError, brief, suggest
+from yaniv_env.ram import SMALL, require_memory
 
 _INT64 = np.dtype(np.int64)
 
@@ -87,6 +88,12 @@ def check_scores(scores: ArrayLike, count: int, players: int, highest: int) -> I
         f"scores must be {players} whole numbers from 0 to {highest}, one a seat, or such a row "
         f"for each of the {count} tables, not {brief(scores)}"
     )
+
+
+def check_room(count: int, each: int, what: str = "") -> None:
+    """Refuse to take ``each`` bytes for ``count`` tables, or for ``what`` of them, if too many."""
+    if count * each > SMALL:
+        require_memory(count * each, f"{what}{count:,} tables", "use fewer tables at a time")
 
 
 def _within(array: Indices, bound: int) -> bool:

@@ -12,6 +12,7 @@ from yaniv_env.engine import kernels, viewing
 from yaniv_env.engine.arguments import (
     check_actions,
     check_numbers,
+    check_room,
     check_rows,
     check_scores,
     one_of,
@@ -20,7 +21,7 @@ from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.legal import explain
 from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.rulebook import Episode, Reward, rulebook
-from yaniv_env.engine.state import MAX_DRAWS, OVER, Legal, Outcome, Records, empty_tables
+from yaniv_env.engine.state import MAX_DRAWS, OVER, Legal, Outcome, Records, Table, empty_tables
 from yaniv_env.errors import IllegalActionError, YanivError, whole_number
 from yaniv_env.layout import (
     VIEW_SEAT,
@@ -35,6 +36,8 @@ from yaniv_env.seeds import table_seeds
 from yaniv_env.view import View
 
 MAX_TABLES = 10_000_000
+TABLE_BYTES = Table.dtype.itemsize + Legal.dtype.itemsize + Outcome.dtype.itemsize + ACTIONS
+"""What one table takes, with the result and the mask of a step."""
 
 
 class Engine:
@@ -77,6 +80,7 @@ class Engine:
         self.reward: Reward = one_of("reward", default if reward is None else reward, Reward)
         self.auto_reset = bool(auto_reset)
         count = whole_number("tables", tables, 1, MAX_TABLES)
+        check_room(count, TABLE_BYTES)
         self._book = rulebook(self.rules, self.episode, self.reward)
         self._scale = observation_scale(self.rules.players)
         self._rule_features = rule_features(self.rules)
@@ -156,6 +160,7 @@ class Engine:
         """What ``seat`` (one for all tables, or one each) knows; by default the seat to move."""
         rows = self._rows(tables)
         players, viewers = self.rules.players, self._viewers(seat, rows)
+        check_room(len(rows), VIEW_TABLE.itemsize + players * VIEW_SEAT.itemsize, "views of ")
         views, seats = np.zeros(len(rows), VIEW_TABLE), np.zeros((len(rows), players), VIEW_SEAT)
         viewing.fill_views(self._book, self._tables, rows, viewers, views, seats)
         return View(self.rules, views, seats)
@@ -166,6 +171,7 @@ class Engine:
         """``view`` as observation vectors."""
         rows = self._rows(tables)
         viewers = self._viewers(seat, rows)
+        check_room(len(rows), self._scale.nbytes, "observations of ")
         observations = np.empty((len(rows), len(self._scale)), np.float32)
         viewing.observe(
             self._book, self._tables, rows, viewers, self._scale, self._rule_features, observations
@@ -200,6 +206,7 @@ class Engine:
         The stock is top first, each card as ``(id + 1) / 53``, padded with 0.
         """
         rows = self._rows(tables)
+        check_room(len(rows), 2 * self._scale.nbytes + 32 * MAX_PACK, "states of ")
         depth = self._tables["stock_size"][rows, None] - 1 - np.arange(MAX_PACK)
         cards = np.take_along_axis(self._tables["stock"][rows], np.maximum(depth, 0), axis=1)
         stock = np.where(depth >= 0, (cards + 1) / CARDS, 0)
@@ -232,6 +239,7 @@ class Engine:
     def fork(self, tables: ArrayLike | None = None, *, auto_reset: bool | None = None) -> "Engine":
         """A new engine with exact copies of the chosen tables. One may be named many times."""
         rows = self._rows(tables)
+        check_room(len(rows), TABLE_BYTES, "copies of ")
         twin = copy.copy(self)
         twin._hold(self._tables.take(rows), self._legal.take(rows))
         if auto_reset is not None:

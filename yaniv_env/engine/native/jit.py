@@ -5,15 +5,17 @@ import functools
 import hashlib
 import inspect
 import multiprocessing
+import pickle
 import sys
 import tempfile
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event, serialize
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -48,13 +50,9 @@ def kernel(function: F) -> F:
 
     It may call helpers from its own folder and from the engine's, with their subfolders.
     """
-    folder = _cache_folder(Path(inspect.getfile(function)).parent)
-    users_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = folder or ""
-    try:
-        compiled: F = numba.njit(cache=folder is not None, **_OPTIONS)(function)
-    finally:
-        numba.config.CACHE_DIR = users_folder
+    compiled: F = numba.njit(**_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT and (cache := _cache_of(function)):
+        vars(compiled).update(_cache=cache)  # As ``cache=True`` would, with numba's own class.
     _kernels.add(compiled)
     return compiled
 
@@ -62,6 +60,20 @@ def kernel(function: F) -> F:
 def sources(folder: Path) -> list[Path]:
     """Every file whose code or constants the kernels in ``folder`` may use."""
     return sorted({*folder.rglob("*.py"), *_ENGINE.rglob("*.py"), *_CONSTANTS})
+
+
+def _cache_of(function: Callable[..., Any]) -> "_Cache | None":
+    if (folder := _cache_folder(Path(inspect.getfile(function)).parent)) is None:
+        return None
+    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    try:
+        cache = _Cache(function)
+    except RuntimeError:  # Numba found nowhere to write.
+        return None
+    finally:
+        numba.config.CACHE_DIR = users_folder
+    # Numba's own fallbacks are not named after the sources, so they could go stale.
+    return cache if Path(cache.cache_path).is_relative_to(folder) else None
 
 
 @functools.cache
@@ -90,21 +102,59 @@ def _cache_folder(source: Path) -> str | None:
     return None
 
 
+class _Checksummed(caching.CompileResultCacheImpl):  # type: ignore[misc]
+    """Damaged machine code would load, and then crash or miscount."""
+
+    def reduce(self, compiled: Any) -> tuple[bytes, int]:
+        data = serialize.dumps(super().reduce(compiled))
+        return data, zlib.crc32(data)
+
+    def rebuild(self, context: Any, stored: tuple[bytes, int]) -> Any:
+        data, checksum = stored
+        return (
+            super().rebuild(context, pickle.loads(data)) if zlib.crc32(data) == checksum else None
+        )
+
+
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """A cache only saves time: what it cannot load is compiled again, and it need not save."""
+
+    _impl_class = _Checksummed
+
+    def load_overload(self, types: Any, context: Any) -> Any:
+        try:
+            found = super().load_overload(types, context)
+        except Exception:  # A damaged pickle can raise anything.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+        # The index is written first, so after a failed save it may name another entry's code.
+        return found if found and found.signature.args == tuple(types) else None
+
+    def save_overload(self, types: Any, compiled: Any) -> None:
+        try:
+            super().save_overload(types, compiled)
+        except Exception as error:
+            reason = getattr(error, "strerror", None) or error
+            _say_once(f"kernels cannot be kept in {self.cache_path} ({reason}); {_NO_CACHE}")
+
+
 class _Announcer(event.Listener):  # type: ignore[misc]
     """Says once why the first use is slow."""
 
-    said = False
-
     def on_start(self, compilation: Any) -> None:
-        if self.said or compilation.data["dispatcher"] not in _kernels:
-            return
-        self.said = True
-        if multiprocessing.parent_process() is None:
+        if compilation.data["dispatcher"] in _kernels:
             later = "later starts reuse them" if _cache_folder(_ENGINE) else _NO_CACHE
-            print(f"yaniv-env: compiling kernels for first use; {later}", file=sys.stderr)
+            _say_once(f"compiling kernels for first use; {later}")
 
     def on_end(self, compilation: Any) -> None:
         pass
+
+
+@functools.cache
+def _say_once(message: str) -> None:
+    if multiprocessing.parent_process() is None:
+        print(f"yaniv-env: {message}", file=sys.stderr)
 
 
 _NO_CACHE = "set NUMBA_CACHE_DIR to a writable folder to keep them"
