@@ -143,7 +143,7 @@ def test_flags_win_over_the_file_and_the_text_says_what_was_assumed(yaniv):
     [
         (["--opponent", "2: Ah"], "one Ah too many (named in: hand, opponent 1)"),
         (["--offer", "3c"], "one 3c too many"),
-        (["--hand", "Jo", "--rules", "dhumbal"], "one Jo too many"),
+        (["--hand", "Jo", "--rules", "dhumbal"], "Jo is not in this game's pack"),
         (["--hand", "Ah 1x"], "'1x' is not a card"),
         (["--offer", "5h 9s"], "offer: 5h 9s is no single, set or rising run"),
         (["--offer", ""], "offer: give the last throw"),
