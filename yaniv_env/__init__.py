@@ -21,6 +21,8 @@ def _register_environments() -> None:
             order_enforce=False,
             disable_env_checker=True,
         )
+    if not hasattr(pettingzoo, "register"):  # It came in 1.27.
+        return
     for preset in PRESETS:
         if (name := f"yaniv/{preset}-v0") not in pettingzoo.aec_registry:
             pettingzoo.register("aec", name, "yaniv_env.yaniv_v0:env", kwargs={"rules": preset})

@@ -33,6 +33,8 @@ class YanivAECEnv(AECEnv[str, Observation, Any]):
         reward: ``"margin"``, ``"points"`` or ``"place"``; by default the margin for hands and the
             place for matches.
         render_mode: ``"human"``, ``"ansi"`` or ``"rgb_array"``. All show every hand.
+        end_together: A player who goes out waits, and terminates when the match does. For
+            libraries that never take a dead step.
         **overrides: Any field of ``Rules``, such as ``players=4``.
     """
 
@@ -45,9 +47,13 @@ class YanivAECEnv(AECEnv[str, Observation, Any]):
         episode: Episode = "match",
         reward: Reward | None = None,
         render_mode: RenderMode | None = None,
+        end_together: bool = False,
         **overrides: Any,
     ) -> None:
-        self.rules = conventions.read_rules(rules, overrides)
+        self.rules = conventions.read_rules(rules, overrides, "end_together")
+        if end_together not in (True, False):
+            raise YanivError(f"end_together must be True or False, not {brief(end_together)}")
+        self.end_together = bool(end_together)
         self.render_mode = conventions.check_render_mode(render_mode)
         self._engine = Engine(
             self.rules,
@@ -85,6 +91,7 @@ class YanivAECEnv(AECEnv[str, Observation, Any]):
         agents = self.possible_agents
         if position is not None:
             engine.set_position(position)
+        if position is not None and not self.end_together:
             hands = engine.position()["hands"]
             agents = [agent for agent in agents if hands[self._seats[agent]] is not None]
         self._engine, self._history, self._started = engine, History(engine), True
@@ -185,6 +192,7 @@ class YanivAECEnv(AECEnv[str, Observation, Any]):
         self.terminations = dict.fromkeys(agents, over)
         self.truncations = dict.fromkeys(agents, False)
         self.infos = {agent: {} for agent in agents}
+        self._owed = dict.fromkeys(agents, 0.0)
         self._skip_agent_selection = None  # type: ignore[assignment]
         self._select_mover()
         self._deads_step_first()
@@ -197,11 +205,15 @@ class YanivAECEnv(AECEnv[str, Observation, Any]):
         rewards, places = result.rewards[0].tolist(), result.places[0].tolist()
         (hand,) = conventions.hand_infos(result, np.zeros(1, np.int64))
         hand["hand_number"] = int(self._engine.view().hand_number[0]) - (not result.done[0])
+        waiting = self.end_together and not result.done[0]
         for agent in self.agents:
             seat = self._seats[agent]
-            self.rewards[agent] = rewards[seat]
+            self._owed[agent] += rewards[seat]
+            # A place is paid as its agent terminates, and points after every hand.
+            if not (waiting and self._engine.reward == "place"):
+                self.rewards[agent], self._owed[agent] = self._owed[agent], 0.0
             self.infos[agent] = {k: v.copy() if type(v) is list else v for k, v in hand.items()}
-            if places[seat]:
+            if places[seat] and not waiting:
                 self.terminations[agent] = True
                 self.infos[agent]["place"] = places[seat]
         self._accumulate_rewards()

@@ -72,6 +72,7 @@ def test_pettingzoo_accepts_every_game(preset, players, episode):
     seed_test(make, num_cycles=50)
 
 
+@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="PettingZoo has ids from 1.27")
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_preset_has_a_pettingzoo_id(preset):
     env = pettingzoo.make("aec", f"yaniv/{preset}-v0", players=3)
@@ -82,7 +83,8 @@ def test_every_preset_has_a_pettingzoo_id(preset):
 def test_importing_registers_the_ids_and_loads_nothing_heavy():
     code = (
         "import sys, yaniv_env, gymnasium, pettingzoo;"
-        "gymnasium.spec('Yaniv-v0'); pettingzoo.spec('aec', 'yaniv/declare-v0');"
+        "gymnasium.spec('Yaniv-v0');"
+        "hasattr(pettingzoo, 'spec') and pettingzoo.spec('aec', 'yaniv/declare-v0');"
         "print(sorted({'numba', 'torch', 'pandas', 'matplotlib', 'PIL'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
@@ -107,6 +109,43 @@ def test_each_player_who_goes_out_gets_exactly_one_dead_step(scores, leavers, ne
     assert Counter(dead) == Counter(env.possible_agents)
     assert next((step[0] for step in steps[len(leavers) :]), None) == next_to_move
     assert not any(step[1]["action_mask"].any() for step in steps if step[3])
+
+
+@pytest.mark.parametrize("reward", ["margin", "points", "place"])
+@pytest.mark.parametrize(
+    "position",
+    [
+        None,
+        {"hands": [*ASAF["hands"], "9c"], "offer": "5h", "scores": [30, 45, 0, 0]},
+        {"hands": [*ASAF["hands"], None], "offer": "5h", "scores": [0, 0, 50, 70]},
+    ],
+)
+def test_ending_together_changes_no_return_or_place_and_needs_no_dead_step(position, reward):
+    apart, together = (
+        started(position, players=4, score_limit=60, reward=reward, end_together=flag)
+        for flag in (False, True)
+    )
+    returns, places, ends = Counter(), {}, []
+    for agent, _, paid, terminated, _, info in play(apart):
+        returns[agent] += paid
+        places[agent] = info.get("place")
+        ends.append(terminated)
+    assert ends != sorted(ends), "somebody must go out early"
+    paid, greedy = Counter(), make_agent("greedy", together.rules)
+    while not any(together.terminations.values()):
+        assert reward != "place" or not any(paid.values())
+        mask = together.last()[0]["action_mask"].astype(bool)
+        together.step(greedy.act(together.view(), mask[None])[0])
+        paid.update(together.rewards)
+    assert list(together.terminations.values()) == [True] * 4
+    assert dict(paid) == pytest.approx({agent: returns[agent] for agent in together.agents})
+    told = {agent: info["place"] for agent, info in together.infos.items()}
+    assert told.items() >= places.items()
+    assert list(told.values()) == apart.position()["places"]
+
+
+def test_pettingzoo_accepts_a_match_that_ends_together():
+    api_test(yaniv_env.env(players=4, max_turns=4, end_together=True), num_cycles=300)
 
 
 def test_a_reset_before_the_dead_step_starts_clean():
@@ -304,6 +343,8 @@ def test_use_before_reset_is_a_clear_error(name):
     [
         ({"players": 9}, "players=9"),
         ({"player": 3}, "did you mean 'players'"),
+        ({"end_togther": True}, "did you mean 'end_together'"),
+        ({"end_together": "no"}, "True or False"),
         ({"episode": "hands"}, "did you mean 'hand'"),
         ({"render_mode": "rgb"}, "rgb_array"),
     ],

@@ -1,0 +1,89 @@
+"""The recipes of docs/integrations.md, which need Tianshou and TorchRL: ``make integrations``."""
+
+import types
+
+import numpy as np
+import pytest
+import torch
+from scipy.stats import rankdata
+from tianshou.data import Collector
+from tianshou.env import DummyVectorEnv, PettingZooEnv
+from torchrl.envs import PettingZooWrapper
+
+import yaniv_env
+from support import ROOT, blocks
+from yaniv_env.actions import CALL
+
+by_hand_and_match = pytest.mark.parametrize("episode", ["hand", "match"])
+
+
+@pytest.fixture(scope="module")
+def page():
+    np.random.seed(0)
+    torch.manual_seed(0)
+    names = {"__name__": "manual"}
+    for block in blocks(ROOT / "docs" / "integrations.md", "python"):
+        exec(compile(block, "integrations.md", "exec"), names)
+    return types.SimpleNamespace(**names)
+
+
+def earned(game, episode):
+    """Each seat's return, worked out from the final table."""
+    position = game.position()
+    assert position["phase"] == "over"
+    if episode == "match":
+        return np.interp(rankdata(position["places"]), [1, 4], [1, -1])
+    points = np.array(game.infos["player_0"]["hand_points"])
+    return (points.sum() - points) / 3 - points
+
+
+@by_hand_and_match
+def test_tianshou_trains_one_seat_across_the_ends_of_episodes(page, episode):
+    collector = page.tianshou_one_seat(episode)
+    assert collector.collect_episode > 0
+    assert collector.buffer.rew.any()
+    assert not collector.buffer.hasnull()
+
+
+@by_hand_and_match
+def test_tianshou_pays_every_seat_what_it_earned(page, episode):
+    trained = page.tianshou_every_seat(episode, steps=512)
+    game, expected = page.every_seat(episode), []
+    envs = DummyVectorEnv([lambda: PettingZooEnv(game)])
+    collector = Collector(trained.policy, envs)
+    collector.reset(gym_reset_kwargs={"seed": 0})
+
+    def note_and_reset(reset=game.reset):
+        if game.position()["phase"] == "over":
+            expected.append(earned(game, episode))
+        reset()
+
+    game.reset = note_and_reset
+    returns = collector.collect(n_episode=5).returns
+    assert returns.shape == (5, 4)
+    assert returns == pytest.approx(np.array(expected))
+
+
+@by_hand_and_match
+def test_torchrl_trains_one_seat_across_the_ends_of_episodes(page, episode):
+    actor, batch = page.torchrl_one_seat(episode, batches=2)
+    assert batch["next", "done"].any()
+    assert all(weights.grad.any() and weights.isfinite().all() for weights in actor.parameters())
+
+
+@by_hand_and_match
+def test_torchrl_pays_every_seat_what_it_earned(page, episode):
+    game, steps = page.torchrl_every_seat(episode)
+    assert steps["next", "player", "terminated"].sum() == 4
+    returns = steps["next", "player", "reward"].sum(0).flatten()
+    assert returns.tolist() == pytest.approx(earned(game, episode), abs=1e-5)
+
+
+def test_torchrl_plays_on_after_a_player_goes_out():
+    game = yaniv_env.env(players=3, end_together=True)
+    env = PettingZooWrapper(game, group_map={"player": game.possible_agents}, use_mask=True)
+    position = {"hands": ["Ah", "Kd", "5c"], "offer": "9s", "scores": [0, 195, 0]}
+    step = env.rand_action(env.reset(options={"position": position}))
+    step["player", "action"] = torch.full((3,), CALL)
+    step = env.step_mdp(env.step(step))
+    assert not env.rand_step(step)["next", "done"].any()
