@@ -107,7 +107,7 @@ class YanivAECEnv(AECEnv[str, Observation, Any]):
             return
         chosen = check_actions(action, 1)
         result = self._engine.step(chosen)
-        self._history.actions.append(chosen.item())
+        self._history.note(chosen.tolist(), [0])
         self._cumulative_rewards[agent] = 0.0
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self.infos[agent] = {}
@@ -154,7 +154,7 @@ class YanivAECEnv(AECEnv[str, Observation, Any]):
     def record(self, players: Sequence[str] | None = None) -> GameRecord:
         """The episode so far, ready to ``save``, with a name for each seat if given."""
         self._game()
-        return self._history.record(players)
+        return self._history.record(0, players)
 
     def render(self) -> Frame:
         """Print the open-handed table, or return it as text or as a picture."""

@@ -2,7 +2,7 @@
 
 import difflib
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, get_args
 
 import gymnasium
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from yaniv_env.engine.arguments import one_of
 from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.result import StepResult
 from yaniv_env.errors import RulesError, YanivError, brief, suggest, whole_number
 from yaniv_env.layout import observation_high
@@ -31,16 +32,28 @@ class ResetNeededError(YanivError, gymnasium.error.ResetNeeded):
 
 
 class History:
-    """Enough to record an episode: a one-table engine as it began, and the ``actions`` since."""
+    """Enough to record each table's episode: the table as it began, and the actions since."""
 
     def __init__(self, engine: Engine) -> None:
-        self._start = engine.fork()
-        self.actions: list[int] = []
+        self._engine = engine
+        self._starts = engine.records.copy()
+        self._actions = [bytearray() for _ in range(len(engine))]
 
-    def record(self, players: Sequence[str] | None) -> GameRecord:
-        """Play the episode again into a record."""
-        recorder = Recorder(self._start, players=players)
-        for action in self.actions:
+    def begin(self, tables: Indices) -> None:
+        """These tables have just been dealt."""
+        self._starts.put(tables, self._engine.records.take(tables))
+        for table in tables.tolist():
+            self._actions[table].clear()
+
+    def note(self, actions: Iterable[int], tables: Iterable[int]) -> None:
+        """One action has been played at each of these tables."""
+        for action, table in zip(actions, tables, strict=True):
+            self._actions[table].append(action)
+
+    def record(self, table: int, players: Sequence[str] | None) -> GameRecord:
+        """Play one table's episode again into a record."""
+        recorder = Recorder(self._engine.with_records(self._starts.take([table])), players=players)
+        for action in self._actions[table]:
             recorder.step(action)
         return recorder.record()
 

@@ -2,11 +2,10 @@
 
 import itertools
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
 from yaniv_env.actions import ACTIONS
@@ -15,7 +14,7 @@ from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.rulebook import Episode, Reward
 from yaniv_env.envs import conventions
-from yaniv_env.envs.conventions import Frame, History, Info, RenderMode, ResetNeededError
+from yaniv_env.envs.conventions import History, Info, RenderMode, ResetNeededError
 from yaniv_env.envs.opponents import LEARNER, Opponents, Seating
 from yaniv_env.errors import IllegalActionError, PositionError, whole_number
 from yaniv_env.position import PositionLike
@@ -28,6 +27,7 @@ News = dict[int, Info]
 """For the few tables that have some, what goes into ``info`` beside the mask and the seat."""
 
 MAX_ENVS = 100_000
+KEYWORDS = ("opponents", "seat", "on_illegal", "max_episode_steps")
 _NO_NEWS: Info = {}
 _MASK_ADVICE = (
     "Choose among action_masks(); with Stable-Baselines3 use sb3_contrib's MaskablePPO and "
@@ -43,7 +43,7 @@ class _Start(NamedTuple):
 class LearnerTables:
     """Between calls, each table either waits for the learner's action or is ``finished``.
 
-    ``YanivEnv`` explains the arguments. Only a lone table keeps its ``history``.
+    ``YanivEnv`` explains the arguments.
     """
 
     def __init__(
@@ -57,20 +57,24 @@ class LearnerTables:
         seat: int | None = None,
         on_illegal: OnIllegal = "raise",
         render_mode: RenderMode | None = None,
+        max_episode_steps: int | None = None,
         **overrides: Any,
     ) -> None:
         count = whole_number("num_envs", num_envs, 1, MAX_ENVS)
-        self.rules = conventions.read_rules(rules, overrides, "opponents", "seat", "on_illegal")
+        self.rules = conventions.read_rules(rules, overrides, *KEYWORDS)
         self.render_mode = conventions.check_render_mode(render_mode)
         self._lenient = one_of("on_illegal", on_illegal, OnIllegal) == "random"
         self._fixed_seat = self._check_seat(seat)
+        self.max_episode_steps = _step_limit(max_episode_steps)
         self.engine = Engine(self.rules, count, episode=episode, reward=reward, auto_reset=False)
-        self.spaces = conventions.observation_box(self.rules.players), spaces.Discrete(ACTIONS)
+        self.observation_space = conventions.observation_box(self.rules.players)
         self.seating = Seating(opponents, self.engine)
-        self.history = History(self.engine.fork(0))
+        self.history = History(self.engine)
         self.all = np.arange(count, dtype=np.int64)
         self.seats = np.zeros(count, np.int64)
         self.finished = np.ones(count, np.bool_)
+        self.truncated = np.zeros(count, np.bool_)
+        self._steps = np.zeros(count, np.int64)
         self._owed = np.zeros(count)
         self._generators: dict[int, np.random.Generator] = {}
 
@@ -84,6 +88,7 @@ class LearnerTables:
         starts = [self._read(each) for each in options or [None] * len(tables)]
         start_of = dict(zip(tables.tolist(), starts, strict=True))
         self._deal(tables, seeds or [None] * len(tables))
+        self._steps[tables], self.truncated[tables] = 0, False
         news: News = {}
         # Reset cannot pay a reward, so an episode that ends without the learner is dealt again.
         for skipped in itertools.count():
@@ -91,8 +96,7 @@ class LearnerTables:
                 self._seat(table, *start_of[table])
                 news[table] = {"skipped_hands": skipped, "opponents": self.seating.names(table)}
             self.seating.memories.begin(tables)
-            if len(self.all) == 1:
-                self.history = History(self.engine)
+            self.history.begin(tables)
             self._owed[tables], self.finished[tables] = 0, False
             self._play_opponents(tables, news)
             tables = tables[self.finished[tables]]
@@ -107,8 +111,8 @@ class LearnerTables:
 
     def step(self, actions: ArrayLike, tables: Indices) -> tuple[NDArray[np.float64], News]:
         """Play the learner's action at each of ``tables``, then everyone else's until its next."""
-        if self.finished[tables].any():
-            self.check_started()
+        if (self.finished | self.truncated)[tables].any():
+            self.check_started(tables)
             raise ResetNeededError("the episode is over: call reset() first")
         chosen = check_actions(actions, len(tables))
         news: News = {}
@@ -119,18 +123,21 @@ class LearnerTables:
         except IllegalActionError as error:
             raise IllegalActionError(f"{error}. {_MASK_ADVICE}") from None
         self._play_opponents(tables, news)
+        if self.max_episode_steps is not None:
+            self._steps[tables] += 1
+            self.truncated[tables] = self._steps[tables] >= self.max_episode_steps
         rewards = self._owed[tables]
         self._owed[tables] = 0
         return rewards, news
 
     def view(self, tables: Indices | int | None = None) -> View:
         """What the learner knows."""
-        self.check_started()
+        self.check_started(tables)
         return self.engine.view(tables, self.seats if tables is None else self.seats[tables])
 
     def masks(self, tables: Indices | None = None) -> Masks:
         """The learner's legal actions; none where it has finished."""
-        self.check_started()
+        self.check_started(tables)
         masks = self.engine.action_mask(tables)
         masks[self.finished if tables is None else self.finished[tables]] = False
         return masks
@@ -143,19 +150,11 @@ class LearnerTables:
             for table, mask, seat in zip(tables.tolist(), masks, seats, strict=True)
         ]
 
-    def position(self, table: int) -> dict[str, Any]:
-        """Hidden truth: one whole table."""
-        self.check_started()
-        return self.engine.position(table)
-
-    def render(self, table: int) -> Frame:
-        """One table from the learner's seat. The last hand of a game is shown open."""
-        hands = self.engine.hands(table) if self.engine.done[table] else None
-        return conventions.show(self.render_mode, self.view(table), hands)
-
-    def check_started(self) -> None:
-        """Refuse to go on before every table has been reset once."""
-        if len(self._generators) < len(self.all):
+    def check_started(self, tables: Indices | int | None = None) -> None:
+        """Refuse to go on before ``tables``, or all of them, have been reset once."""
+        if len(self._generators) == len(self.all):
+            return
+        if tables is None or set(np.ravel(tables).tolist()) - self._generators.keys():
             raise ResetNeededError("no episode has started: call reset() first")
 
     def _check_seat(self, seat: int | None) -> int | None:
@@ -221,8 +220,7 @@ class LearnerTables:
     def _play(self, actions: Actions, tables: Indices, news: News) -> None:
         """Step the engine, and credit the learner with the hands that end."""
         result = self.seating.memories.step(actions, tables)
-        if len(self.all) == 1:
-            self.history.actions += np.ravel(actions).tolist()
+        self.history.note(np.ravel(actions).tolist(), tables.tolist())
         (ended,) = result.hand_over.nonzero()
         if not len(ended):
             return
@@ -237,24 +235,6 @@ class LearnerTables:
             news.setdefault(table, {}).update(info)
 
 
-class OneSeat:
-    """What the adapters over ``LearnerTables`` have in common."""
-
-    render: Callable[..., Any]
-
-    def _open(self, num_envs: int, rules: RulesLike, settings: Mapping[str, Any]) -> None:
-        self._tables = LearnerTables(num_envs, rules, **settings)
-        self.rules, self.render_mode = self._tables.rules, self._tables.render_mode
-
-    def set_opponents(self, opponents: Opponents) -> None:
-        """Change the opponents, from each table's next episode on."""
-        self._tables.seating.replace(opponents)
-
-    def view(self) -> View:
-        """What the learner knows at each table, in the form that an ``Agent`` reads."""
-        return self._tables.view()
-
-    def _observe(self) -> NDArray[np.float32]:
-        if self.render_mode == "human":
-            self.render()
-        return self.view().observation()
+def _step_limit(steps: int | None) -> int | None:
+    # To gymnasium.make, -1 means no limit.
+    return None if steps in (None, -1) else whole_number("max_episode_steps", steps, 1)

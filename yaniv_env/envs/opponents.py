@@ -56,6 +56,10 @@ def _shares(weights: Iterable[float] | None, count: int) -> tuple[float, ...]:
     return tuple(float(weight / sum(given)) for weight in given)
 
 
+_Draws = list[tuple[list[int], list[float]]]
+"""For each other seat, the members who may take it, and their running total of weight."""
+
+
 class _Member(NamedTuple):
     spec: AgentSpec
     name: str
@@ -72,10 +76,11 @@ class Seating:
         self._rules, self.memories = engine.rules, Memories(engine)
         self._members: dict[int, _Member] = {}
         self._seated = np.full((len(engine), engine.rules.players), LEARNER)
-        self.replace(opponents)
+        self._draws: dict[int, _Draws] = {}
+        self.replace(range(len(engine)), opponents)
 
-    def replace(self, opponents: Opponents) -> None:
-        """Draw from ``opponents`` from now on. Those already seated finish their episodes."""
+    def replace(self, tables: Iterable[int], opponents: Opponents) -> None:
+        """Draw from ``opponents`` at ``tables``. Those already seated finish their episodes."""
         members = dict(self._members)
         # An object keeps its number, and so its batch. A path is read again: it may have changed.
         numbers: dict[object, int] = {id(member.spec): n for n, member in members.items()}
@@ -87,16 +92,17 @@ class Seating:
                     members[number] = _Member(spec, _name(spec), make_agent(spec, self._rules))
             choices = [numbers[_identity(spec)] for spec in pool.members]
             draws.append((choices, list(itertools.accumulate(pool.weights))))
-        wanted = set(np.unique(self._seated).tolist()).union(*(choices for choices, _ in draws))
+        self._draws |= dict.fromkeys(tables, draws)
+        wanted = set(np.unique(self._seated).tolist())
+        wanted.update(n for draws in self._draws.values() for choices, _ in draws for n in choices)
         self._members = {number: members[number] for number in members.keys() & wanted}
-        self._draws = draws
         self.memories.admit(member.agent for member in self._members.values())
 
     def seat(self, table: int, learner: int, chances: list[float]) -> None:
         """Fill one table, given a number in [0, 1) for each other seat."""
-        seated = self._seated[table]
+        seated, draws = self._seated[table], self._draws[table]
         seated[learner] = LEARNER
-        for after, ((choices, bounds), chance) in enumerate(zip(self._draws, chances, strict=True)):
+        for after, ((choices, bounds), chance) in enumerate(zip(draws, chances, strict=True)):
             seat = self._rules.seat_at(learner, after + 1)
             seated[seat] = choices[bisect.bisect(bounds, chance * bounds[-1])]
 

@@ -13,6 +13,7 @@ GAMES = [
     {"episode": "hand", "call_limit": 25},
     {"rules": "dhumbal", "players": 4, "score_limit": 30, "reward": "margin", "call_limit": 25},
     {"rules": "yellow_lemon", "players": 3, "max_turns": 2, "max_hands": 2, "on_illegal": "random"},
+    {"episode": "hand", "call_limit": 25, "max_episode_steps": 3, "disable_env_checker": True},
 ]
 
 
@@ -52,12 +53,48 @@ def test_it_matches_sync_vector_env_step_for_step(game, mode):
             rng.random((4, 109)) + native.action_masks() * ("on_illegal" not in game)
         ).argmax(1)
         assert_same(step := native.step(actions), sync.step(actions))
-        ends += step[2].sum()
-        if mode is AutoresetMode.DISABLED and step[2].any():
-            assert_same(*(env.reset(options={"reset_mask": step[2]}) for env in (native, sync)))
-    assert ends > 8
+        over = step[2] | step[3]
+        ends += np.sum(step[2:4], axis=1)
+        if mode is AutoresetMode.DISABLED and over.any():
+            assert_same(*(env.reset(options={"reset_mask": over}) for env in (native, sync)))
+    assert ends[0] > 8
+    assert (ends[1] > 8) == ("max_episode_steps" in game)
     assert_same(native.call("position"), sync.call("position"))
+    assert native.call("record") == sync.call("record")
     assert_same(native.reset(seed=[9, None, 2, 2]), sync.reset(seed=[9, None, 2, 2]))
+
+
+def public_names(thing):
+    return {name for name in dir(thing) if not name.startswith("_")}
+
+
+def test_it_answers_whatever_sync_vector_env_does():
+    game = {"rules": "dhumbal", "render_mode": "ansi", "max_episode_steps": 9}
+    both = native, sync = make(3, **game), make(3, **game, vectorization_mode="sync")
+    assert public_names(native) >= public_names(sync)
+    assert public_names(native.envs[0]) >= public_names(sync.envs[0].unwrapped)
+    for envs in both:
+        envs.reset(seed=4)
+        envs.set_attr("level", [1, 2, 3])
+        envs.set_attr("label", "easy")
+    names = "action_space observation_space metadata render_mode rules spec np_random_seed"
+    for name in (*names.split(), "level", "label", "render", "position", "close"):
+        assert native.get_attr(name) == sync.get_attr(name), name
+    assert_same(*([rng.random() for rng in envs.get_attr("np_random")] for envs in both))
+    assert_same(*([view.observation() for view in envs.call("view")] for envs in both))
+    assert_same(*(envs.env_fns[0]().reset(seed=1) for envs in both))
+    assert_same(*(envs.call("reset", seed=7) for envs in both))
+    assert_same(*(envs.call("step", envs.call("action_masks")[0].argmax()) for envs in both))
+    with pytest.raises(AttributeError, match="did you mean 'action_space'"):
+        native.get_attr("actionspace")
+
+
+def test_a_truncated_table_waits_for_its_reset():
+    envs = make(2, max_episode_steps=1, autoreset_mode="Disabled")
+    envs.reset(seed=0)
+    assert envs.step(envs.action_masks().argmax(1))[3].all()
+    with pytest.raises(YanivError, match="call reset"):
+        envs.step(envs.action_masks().argmax(1))
 
 
 def test_it_resets_at_the_next_step_unless_told_otherwise():
@@ -139,6 +176,9 @@ def test_gymnasium_s_vector_wrappers_work():
         (lambda: make(0), "num_envs"),
         (lambda: make(10**9), "num_envs"),
         (lambda: make(autoreset_mode="later"), "'NextStep'"),
+        (lambda: make(max_episode_steps=0), "max_episode_steps must be"),
+        (lambda: make().set_attr("level", [1, 2]), "2 values for 4 tables"),
+        (lambda: make().set_attr("players", 3), "settings are fixed"),
         (lambda: make().step([0] * 4), "call reset"),
         (lambda: make().reset(seed=[1, 2]), "2 seeds for 4 tables"),
         (lambda: make().reset(seed="abcd"), "seed must be"),

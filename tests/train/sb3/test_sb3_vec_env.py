@@ -29,6 +29,8 @@ def transcript(envs, steps):
     for step in range(steps):
         if step == steps // 2:
             envs.env_method("set_opponents", "greedy:threshold=20")
+        if step == steps // 4:
+            envs.env_method("set_opponents", "random", indices=0)
         masks = get_action_masks(envs)
         *arrays, infos = envs.step((rng.random(masks.shape) + masks).argmax(1))
         seen.append([masks, *arrays, list(infos)])
@@ -37,7 +39,7 @@ def transcript(envs, steps):
     return seen
 
 
-@pytest.mark.parametrize("settings", [HANDS, MATCHES])
+@pytest.mark.parametrize("settings", [HANDS, MATCHES, {**HANDS, "max_episode_steps": 3}])
 def test_it_matches_dummy_vec_env_step_for_step(settings):
     native = transcript(YanivVecEnv(4, **settings), 120)
     assert data_equivalence(native, transcript(DummyVecEnv(makers(4, settings)), 120), exact=True)
@@ -90,10 +92,27 @@ def test_pictures_are_tiled():
     assert envs.render().shape == (2 * height, 2 * width, 3)
 
 
-def test_what_cannot_differ_between_tables_is_refused():
+def test_it_answers_whatever_dummy_vec_env_does():
+    both = native, dummy = YanivVecEnv(3, **MATCHES), DummyVecEnv(makers(3, MATCHES))
+    for envs in both:
+        envs.seed(2)
+        envs.reset()
+        envs.set_attr("level", 0)
+        envs.set_attr("level", [1, 2], indices=[0, 2])
+        envs.env_method("reset", seed=9, indices=1)
+        with pytest.warns(UserWarning, match="rgb_array"):
+            assert envs.get_images() == [None] * 3
+    names = [name for name in dir(dummy.envs[0].unwrapped) if not name.startswith("_")]
+    assert all(native.has_attr(name) for name in names)
+    for name in ("action_space", "observation_space", "spec", "np_random_seed", "rules", "level"):
+        assert native.get_attr(name, [2, 1]) == dummy.get_attr(name, [2, 1]), name
+    assert native.env_method("record") == dummy.env_method("record")
+    masks = ([method() for method in envs.get_attr("action_masks")] for envs in both)
+    assert np.array_equal(*masks)
+
+
+def test_a_setting_that_would_be_ignored_and_a_wrong_name_are_refused():
     envs = YanivVecEnv(2)
-    with pytest.raises(YanivError, match="use a Pool"):
-        envs.env_method("set_opponents", "random", indices=0)
     with pytest.raises(YanivError, match="set_opponents"):
         envs.set_attr("opponents", "random")
     with pytest.raises(AttributeError, match="did you mean 'action_masks'"):

@@ -1,5 +1,7 @@
 """``Yaniv-v0`` as a Stable-Baselines3 ``VecEnv``, over one batched engine."""
 
+import itertools
+import warnings
 from typing import Any
 
 import gymnasium
@@ -10,8 +12,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from yaniv_env.envs.conventions import RENDER_METADATA
 from yaniv_env.envs.learner import News
-from yaniv_env.envs.vector import METHODS, VectorMethods
-from yaniv_env.errors import YanivError, whole_number
+from yaniv_env.envs.vector import VectorMethods
+from yaniv_env.errors import whole_number
 from yaniv_env.rules import RulesLike
 
 MARGIN_SPREAD = 15
@@ -35,14 +37,14 @@ class YanivVecEnv(VectorMethods, VecEnv):
     ) -> None:
         self._open(num_envs, rules, settings)
         self._actions: Any = None
-        super().__init__(len(self._tables.all), *self._tables.spaces)
+        super().__init__(len(self.envs), self.envs[0].observation_space, self.envs[0].action_space)
         self.metadata = {**RENDER_METADATA}
         if seed is not None:
             self.seed(whole_number("seed", seed, 0))
 
     def reset(self) -> NDArray[np.float32]:
         """Start an episode at every table, with the seeds and options that are pending."""
-        self._note_resets(self._tables.reset(self._tables.all, self._seeds, self._options))
+        self._note_resets(self._reset(self._tables.all, self._seeds, self._options))
         self._reset_seeds()
         self._reset_options()
         return self._observe()
@@ -55,9 +57,9 @@ class YanivVecEnv(VectorMethods, VecEnv):
         """Play them. A finished table starts again at once, and gives ``terminal_observation``."""
         tables = self._tables
         rewards, news = tables.step(self._actions, tables.all)
-        dones, infos = tables.finished.copy(), tables.infos(tables.all, news)
-        for info in infos:
-            info["TimeLimit.truncated"] = False
+        dones, infos = tables.finished | tables.truncated, tables.infos(tables.all, news)
+        for info, cut in zip(infos, (dones & ~tables.finished).tolist(), strict=True):
+            info["TimeLimit.truncated"] = cut
         ended = tables.all[dones]
         if len(ended):
             for table, final in zip(ended.tolist(), tables.view(ended).observation(), strict=True):
@@ -71,19 +73,13 @@ class YanivVecEnv(VectorMethods, VecEnv):
         """A method of ``Yaniv-v0`` at each table. MaskablePPO gets its masks this way."""
         return self._call_each(self._get_indices(indices), method_name, *args, **kwargs)
 
-    def has_attr(self, attr_name: str) -> bool:
-        """Whether ``env_method`` or ``get_attr`` knows the name."""
-        return attr_name in METHODS or hasattr(self, attr_name)
-
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        """An attribute that the tables share, once for each."""
-        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+        """An attribute of ``Yaniv-v0`` at each table."""
+        return self._get_each(self._get_indices(indices), attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        """Refused, since it could only be ignored."""
-        raise YanivError(
-            f"cannot set {attr_name!r}: settings are fixed, and opponents change by set_opponents()"
-        )
+        """Set an attribute at each table. The game's settings are fixed, and are refused."""
+        self._set_each(self._get_indices(indices), attr_name, itertools.repeat(value))
 
     def env_is_wrapped(
         self,
@@ -96,7 +92,8 @@ class YanivVecEnv(VectorMethods, VecEnv):
     def get_images(self) -> list[NDArray[Any] | None]:
         """A picture of each table, under ``render_mode="rgb_array"``."""
         if self.render_mode != "rgb_array":
-            raise YanivError("pictures need render_mode='rgb_array'")
+            warnings.warn("pictures need render_mode='rgb_array'", stacklevel=2)
+            return [None] * self.num_envs
         return self.env_method("render")
 
     def close(self) -> None:
