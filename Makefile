@@ -5,8 +5,11 @@ INSTALLED := .venv/installed
 YANIV := $(BIN)/yaniv
 # Each demo has a folder of its own, so that none overwrites another.
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+# Where the checks that need other versions or libraries make their environments.
+ENVS ?= build
+SUITE := --numprocesses 2 --dist worksteal --nbmake tests notebooks
 
-.PHONY: install demo lint test soak calibration dist-check champion strength reliability study
+.PHONY: install demo lint test soak calibration dist-check integrations floors champion strength reliability study
 
 install: $(INSTALLED)
 
@@ -29,7 +32,7 @@ lint: install
 	$(BIN)/pytest --quiet tests/product/test_layout.py
 
 test: lint
-	YANIV_QUICK=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --nbmake tests notebooks
+	YANIV_QUICK=1 $(BIN)/pytest $(SUITE)
 
 # The checks that are too slow for `make test`.
 soak: install
@@ -40,6 +43,22 @@ calibration: install
 
 dist-check: install
 	$(BIN)/python tests/dist_check.py
+
+integrations:
+	test -x $(ENVS)/$@/bin/python || $(PYTHON) -m venv $(ENVS)/$@
+	$(ENVS)/$@/bin/pip install --quiet --disable-pip-version-check --editable '.[pgx]' \
+		'tianshou==2.1.*' 'torchrl==0.15.*' $$(grep ^torch== constraints.txt) hypothesis pytest
+	$(ENVS)/$@/bin/pytest tests/integrations.py
+
+# The oldest release of each dependency that pyproject.toml allows, under the newest test tools.
+floors:
+	$(PYTHON) -m venv --clear $(ENVS)/$@
+	$(ENVS)/$@/bin/pip install --quiet --disable-pip-version-check uv
+	$(ENVS)/$@/bin/uv pip compile --quiet --python $(ENVS)/$@ --resolution lowest-direct \
+		--extra train --extra cluster --extra bench pyproject.toml > $(ENVS)/$@/floors.txt
+	$(ENVS)/$@/bin/uv pip install --quiet --python $(ENVS)/$@ --requirements $(ENVS)/$@/floors.txt \
+		--editable . grimp hypothesis nbmake pytest pytest-xdist
+	YANIV_QUICK=1 $(ENVS)/$@/bin/pytest $(SUITE)
 
 # What the package ships, and what the manual publishes.
 champion: install

@@ -1,4 +1,4 @@
-"""The recipes of docs/integrations.md, which need Tianshou and TorchRL: ``make integrations``."""
+"""``make integrations``: the recipes of docs/integrations.md, and the benchmark's row for pgx."""
 
 import types
 
@@ -13,6 +13,8 @@ from torchrl.envs import PettingZooWrapper
 import yaniv_env
 from support import ROOT, blocks
 from yaniv_env.actions import CALL
+from yaniv_train.bench import workloads
+from yaniv_train.bench.rows import bench
 
 by_hand_and_match = pytest.mark.parametrize("episode", ["hand", "match"])
 
@@ -87,3 +89,15 @@ def test_torchrl_plays_on_after_a_player_goes_out():
     step["player", "action"] = torch.full((3,), CALL)
     step = env.step_mdp(env.step(step))
     assert not env.rand_step(step)["next", "done"].any()
+
+
+def test_pgx_counts_the_decisions_of_whole_hands():
+    # At random a round of betting takes 5/2 decisions, and 5 in 8 first rounds lead to a second.
+    play = workloads.pgx_decisions(0, tables=20_000)
+    assert play() / 20_000 == pytest.approx(5 / 2 * (1 + 5 / 8), abs=0.04)
+    assert play() != play()
+
+
+def test_the_row_for_pgx_runs():
+    (row,) = bench(["pgx"], seconds=0.001, repeats=1).rows
+    assert (row.skipped, row.measurement.peer) == (None, "pgx leduc_holdem")

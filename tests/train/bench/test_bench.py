@@ -19,6 +19,7 @@ from yaniv_train.bench.workloads import Chooser
 
 SAMPLE = DATA / "bench_v1.json"
 QUICK = Effort(seconds=0.001, repeats=1, seed=0)
+needs_open_spiel = pytest.mark.skipif(sys.version_info >= (3, 15), reason="it has no wheel")
 
 
 @pytest.fixture
@@ -104,6 +105,21 @@ def test_the_aec_loop_counts_every_call_of_step():
     assert None in actions
 
 
+@needs_open_spiel
+def test_a_hand_of_hearts_counts_the_cards_passed_and_played_but_not_dealt():
+    play_hand = workloads.open_spiel_decisions("hearts", 0)
+    assert {play_hand() for _ in range(20)} == {52, 12 + 52}
+
+
+def test_the_ratio_is_to_the_fastest_peer(monkeypatch):
+    speeds = {"yaniv-env": [12.0], "OpenSpiel hearts": [3.0], "OpenSpiel crazy_eights": [4.0]}
+    monkeypatch.setattr(workloads, "open_spiel_decisions", lambda name, seed: None)
+    monkeypatch.setattr(speed, "rates", lambda workloads, effort: speeds)
+    found = speed.quick_games(QUICK, tables=1)
+    assert (found.peer, found.figure.median) == ("OpenSpiel crazy_eights", 3)
+
+
+@needs_open_spiel
 def test_open_spiel_plays_the_same_whole_hands_with_and_without_observations():
     plain, observed = (workloads.open_spiel_turns(0, observe=flag) for flag in (False, True))
     turns = [plain() for _ in range(5)]
@@ -144,7 +160,10 @@ def test_every_timed_row_runs_and_prints_json(yaniv, monkeypatch, training):
     assert status == 0
     assert [row.name for row in result.rows] == names
     for row, printed in zip(result.rows, json.loads(out)["rows"], strict=True):
-        assert all(side.median > 0 for side in row.measurement.sides.values())
+        if row.skipped:
+            assert row.name == "pgx" or ("pyspiel" in row.skipped and sys.version_info >= (3, 15))
+        else:
+            assert all(side.median > 0 for side in row.measurement.sides.values())
         assert printed["met"] is row.met
 
 
@@ -178,11 +197,12 @@ def test_slow_rows_run_only_when_asked_for():
 
 def test_a_missing_extra_skips_its_rows_and_says_what_to_install(yaniv, monkeypatch):
     find = importlib.util.find_spec
-    absent = {"pyspiel", "rlcard", "torch"}
+    absent = {"pyspiel", "rlcard", "torch", "jax"}
     monkeypatch.setattr(importlib.util, "find_spec", lambda n: None if n in absent else find(n))
     status, out, _ = yaniv("bench", "masks", "aec", "arena", "vecenv", "train", "state")
     assert status == 0
     assert (out.count("'.[bench]'"), out.count("'.[train]'"), out.count(" bytes")) == (3, 2, 1)
+    assert "'.[pgx]'" in yaniv("bench", "pgx")[1]
 
 
 @pytest.mark.parametrize(

@@ -23,8 +23,9 @@ from yaniv_train.bench.timing import Effort, Measurement
 __all__ = ["ROWS", "bench"]
 
 MAX_SECONDS = 600
-_PEERS = ("open_spiel", "rlcard", "pettingzoo", "stable-baselines3", "torch")
+_PEERS = ("open_spiel", "pgx", "jax", "rlcard", "pettingzoo", "stable-baselines3", "torch")
 _OBSERVED = functools.partial(speed.engine, observe=True)
+_ONE_TABLE = functools.partial(speed.quick_games, tables=1)
 
 Bound = Literal["at least", "at most"]
 
@@ -44,6 +45,9 @@ class Spec(NamedTuple):
 ROWS = {
     "masks": Spec(speed.engine, "engine with masks, 1,024 tables", "turns/s", "at least", 200, 500),
     "observations": Spec(_OBSERVED, "the same with observations", "turns/s", "at least", 60, 150),
+    "hearts": Spec(speed.quick_games, "engine with masks, 1,024 tables", "turns/s", "at least", 1),
+    "single": Spec(_ONE_TABLE, "engine with masks, one table", "turns/s", "at least", 1),
+    "pgx": Spec(speed.pgx, "both with observations, 1,024 tables", "turns/s", "at least", 1),
     "aec": Spec(speed.aec, "PettingZoo loop, last and step", "steps/s", "at least", 4),
     "arena": Spec(speed.arena, "greedy against greedy in the arena", "turns/s", "at least", 60),
     "vecenv": Spec(speed.vecenv, "SB3 VecEnv, 256 tables", "steps/s", "at least", 10),

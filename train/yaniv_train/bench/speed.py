@@ -25,6 +25,28 @@ def engine(effort: Effort, observe: bool = False) -> Measurement:
     return _against(engine_turns(effort.seed, observe=observe), "OpenSpiel gin_rummy", peer, effort)
 
 
+def quick_games(effort: Effort, tables: int = TABLES) -> Measurement:
+    """The engine with masks, beside the faster of two of OpenSpiel's quick card games."""
+    peers = {
+        f"OpenSpiel {name}": workloads.open_spiel_decisions(name, effort.seed)
+        for name in ("hearts", "crazy_eights")
+    }
+    found = rates({"yaniv-env": engine_turns(effort.seed, tables=tables), **peers}, effort)
+    fastest = min(peers, key=lambda name: ratio(found, "yaniv-env", name).median)
+    return Measurement.of(found, "yaniv-env", fastest)
+
+
+def pgx(effort: Effort) -> Measurement:
+    """Two batched engines. pgx always makes observations, so the ratio is for ours with them."""
+    peer = workloads.pgx_decisions(effort.seed)
+    sides = {
+        "yaniv-env, masks only": engine_turns(effort.seed),
+        "yaniv-env": engine_turns(effort.seed, observe=True),
+        "pgx leduc_holdem": peer,
+    }
+    return Measurement.of(rates(sides, effort), "yaniv-env", "pgx leduc_holdem")
+
+
 def aec(effort: Effort) -> Measurement:
     """The PettingZoo environment."""
     peer = aec_steps(workloads.texas_holdem(), effort.seed)

@@ -6,12 +6,12 @@ Each goes by the quickest way that its public Python interface offers, as a user
 import contextlib
 import io
 import itertools
+import os
 import random
 from typing import Any
 
 import gymnasium
 import numpy as np
-import pettingzoo
 
 from yaniv_agents.evaluation.league import arena
 from yaniv_env import Engine
@@ -33,6 +33,8 @@ _SETTLING_VEC_ENV_STEPS = 16
 _STEPS_A_CALL = 16
 _OPEN_SPIEL_CARDS = 52
 """An action under this throws a card, which ends a turn."""
+_LEDUC_STEPS = 8
+"""The longest hand of Leduc hold'em."""
 
 
 def engine_turns(
@@ -125,6 +127,59 @@ def open_spiel_turns(seed: int, *, observe: bool = False) -> Workload:
     return play_hand
 
 
+def open_spiel_decisions(name: str, seed: int) -> Workload:
+    """Random hands of an OpenSpiel game whose chance is uniform. Every decision is a turn."""
+    require("bench", f"OpenSpiel's {name}", "pyspiel")
+    import pyspiel
+
+    game, uniform = pyspiel.load_game(name), random.Random(seed).random
+
+    def play_hand() -> int:
+        state, decisions = game.new_initial_state(), 0
+        while actions := state.legal_actions():
+            decisions += state.current_player() >= 0
+            state.apply_action(actions[int(uniform() * len(actions))])
+        return decisions
+
+    return play_hand
+
+
+def pgx_decisions(seed: int, tables: int = TABLES) -> Workload:
+    """Random hands of pgx's ``leduc_holdem``, a whole batch of them in one compiled call.
+
+    That is quicker than its ``auto_reset``, which deals every table afresh at every step.
+    """
+    require("pgx", "pgx's leduc_holdem", "jax", "pgx")
+    # XLA reads this as it starts. More threads would add to its CPU time.
+    os.environ.setdefault("PJRT_NPROC", "1")
+    import jax
+    import pgx
+    from pgx.experimental import act_randomly
+
+    game = pgx.make("leduc_holdem")
+
+    def step(state: Any, key: Any) -> tuple[Any, Any]:
+        actions = act_randomly(key, state.legal_action_mask)
+        return jax.vmap(game.step)(state, actions), (~state.terminated).sum()
+
+    def play_hands(key: Any) -> tuple[Any, Any, Any]:
+        key, deals, choices = jax.random.split(key, 3)
+        dealt = jax.vmap(game.init)(jax.random.split(deals, tables))
+        final, decisions = jax.lax.scan(step, dealt, jax.random.split(choices, _LEDUC_STEPS))
+        return key, final, decisions.sum()
+
+    # Work follows its argument's device, and CPU time would not count a GPU's.
+    key = jax.device_put(jax.random.key(seed), jax.devices("cpu")[0])
+    compiled = jax.jit(play_hands)
+
+    def play() -> int:
+        nonlocal key
+        key, _, decisions = compiled(key)
+        return int(decisions)
+
+    return play
+
+
 def rlcard_turns(seed: int) -> Workload:
     """Random hands of RLCard's ``gin-rummy``."""
     require("bench", "RLCard's gin-rummy", "rlcard")
@@ -148,7 +203,9 @@ def texas_holdem() -> Any:
     """PettingZoo's ``texas_holdem_v4``, with the wrappers that it comes in."""
     require("bench", "PettingZoo's texas_holdem_v4", "rlcard", "pygame")
     with contextlib.redirect_stdout(io.StringIO()):  # pygame greets whoever imports it.
-        return pettingzoo.make("aec", "classic/texas_holdem-v4")
+        from pettingzoo.classic.rlcard_envs.texas_holdem import env
+
+    return env()  # type: ignore[no-untyped-call]
 
 
 class Chooser:

@@ -28,6 +28,8 @@ def command(
     \b
     Rows:
       masks, observations   the engine, beside OpenSpiel's gin_rummy
+      hearts, single        1,024 tables and one, beside its quicker games
+      pgx                   the engine, beside pgx's leduc_holdem in JAX
       aec                   the PettingZoo loop, beside texas_holdem_v4
       arena                 the arena, beside RLCard's gin-rummy
       vecenv                the SB3 VecEnv, beside DummyVecEnv
