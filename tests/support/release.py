@@ -156,6 +156,8 @@ RUNS = {
 class Counted:
     """Greedy, counting its moves, which shows how much of a run was played."""
 
+    stateless = True  # Its count never changes its play, and must stay on this object.
+
     def __init__(self):
         self.inner, self.moves = make_agent("greedy", RULES), 0
 

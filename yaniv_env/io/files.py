@@ -11,8 +11,9 @@ import math
 import os
 import re
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from yaniv_env.errors import YanivError, brief
 
@@ -106,8 +107,9 @@ def check_writable(path: PathLike, overwrite: bool = False) -> Path:
     return path
 
 
-def write_bytes(path: PathLike, data: bytes, overwrite: bool = False) -> Path:
-    """Write a file whole or not at all, making its folder if need be."""
+@contextlib.contextmanager
+def writing(path: PathLike, overwrite: bool = False) -> Iterator[BinaryIO]:
+    """A file to write, which appears whole when the block ends, or else not at all."""
     path = check_writable(path, overwrite)
     target = Path(os.path.realpath(path))  # Write through a link; don't replace it.
     # Not tempfile, whose files only their owner may read.
@@ -115,9 +117,10 @@ def write_bytes(path: PathLike, data: bytes, overwrite: bool = False) -> Path:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         with temporary.open("xb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
+        check_writable(path, overwrite)  # Someone else may have made it meanwhile.
         temporary.replace(target)
     except OSError as error:
         # Windows will not replace a file that is open.
@@ -127,7 +130,13 @@ def write_bytes(path: PathLike, data: bytes, overwrite: bool = False) -> Path:
     finally:
         with contextlib.suppress(OSError):
             temporary.unlink()
-    return path
+
+
+def write_bytes(path: PathLike, data: bytes, overwrite: bool = False) -> Path:
+    """Write a file whole or not at all, making its folder if need be."""
+    with writing(path, overwrite) as file:
+        file.write(data)
+    return _checked(path)
 
 
 def write_text(path: PathLike, data: str, overwrite: bool = False) -> Path:

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -22,10 +22,11 @@ from yaniv_env.specs.users import fresh, may_remember
 Indices = NDArray[np.int64]
 Watcher = Callable[[Engine, Indices, Indices, Actions], None]
 """Called before each step with an engine, its rows in play, their table numbers and the actions."""
+Listener = Callable[[Engine, Indices, StepResult], None]
+"""Called after each step with the same engine and rows, and the result."""
 
 _TABLES_AT_ONCE = 512
 """Enough to hide Python's share of a step, and few enough to stay in the processor's cache."""
-_LOGGED = ("caller", "winner", "asaf", "stalled", "turns", "hand_totals", "hand_points", "dealt_in")
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Outcomes:
     turns: NDArray[np.int16]
     hand_totals: NDArray[np.int16]
     hand_points: NDArray[np.int16]
+    scores: NDArray[np.int16]
     dealt_in: NDArray[np.bool_]
     places: NDArray[np.int8]
 
@@ -70,6 +72,7 @@ def play(
     *,
     names: Sequence[str] | None = None,
     watchers: Sequence[Watcher] = (),
+    listeners: Sequence[Listener] = (),
 ) -> Outcomes:
     """Play one hand or match for each table seed.
 
@@ -81,7 +84,7 @@ def play(
     engine = Engine(rules, len(first), episode=episode, auto_reset=False, seeds=first)
     seating = np.broadcast_to(seats, (len(seeds), rules.players))
     queue = _Queue(Memories(engine, agents), np.arange(len(first)), seeds, len(first))
-    return _run(queue, *_cast(agents, names, seating, seeds), watchers)
+    return _run(queue, *_cast(agents, names, seating, seeds), watchers, listeners=listeners)
 
 
 def play_out(
@@ -161,6 +164,7 @@ def _run(
     seating: Indices,
     watchers: Sequence[Watcher],
     first: ArrayLike | None = None,
+    listeners: Sequence[Listener] = (),
 ) -> Outcomes:
     endings: list[tuple[Indices, Records]] = []
     with _one_torch_thread():
@@ -177,6 +181,8 @@ def _run(
                 result = queue.memories.step(actions, rows)
             except IllegalActionError:
                 raise illegal_move(engine, rows, actions, [names[n] for n in movers]) from None
+            for listener in listeners:
+                listener(engine, rows, result)
             if len(ended := result.hand_over.nonzero()[0]):
                 # One copy of whole records costs less than one for each field.
                 endings.append((tables[ended], result.records.take(ended).view(np.uint8)))
@@ -190,7 +196,8 @@ def _outcomes(endings: Sequence[tuple[Indices, Records]], tables: int, players: 
     table, hands = table[order], StepResult(data.view(Outcome.dtype).take(order), players)
     places = np.zeros((tables, players), np.int8)
     places[table[hands.done]] = hands.places[hands.done]
-    return Outcomes(table, places=places, **{name: getattr(hands, name).copy() for name in _LOGGED})
+    logged = {field.name: getattr(hands, field.name).copy() for field in fields(Outcomes)[1:-1]}
+    return Outcomes(table, places=places, **logged)
 
 
 def _choose(

@@ -24,6 +24,8 @@ RESULTS = ["report.html", "results.csv", "results.json"]
 class Counted:
     """Greedy, counting its moves, and raising once it has made ``limit`` of them."""
 
+    stateless = True  # Its count never changes its play, and must stay on this object.
+
     def __init__(self, spec="greedy", limit=10**9):
         self.inner, self.limit, self.moves = make_agent(spec, RUN["rules"]), limit, 0
 

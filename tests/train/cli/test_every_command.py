@@ -18,6 +18,7 @@ RUNS = {
     "arena": f"greedy random --hands 10 --name {NAME} {RULES} --out {NAME}",
     "exploit": f"random --steps 1 --hands 10 {RULES} --out {NAME}",
     "thresholds": f"--hands 40 --thresholds 4,5 --matches 0 {RULES} --out {NAME}",
+    "dataset": f"greedy --turns 5 --name {NAME} {RULES} --out {NAME}.parquet",
     "advise": f"--hand 'Ah 3c' --offer 9s --opponent 2 {RULES}",
     "play": f"greedy {RULES} --out {NAME}.jsonl",
     "replay": f"{NAME}-game.jsonl",

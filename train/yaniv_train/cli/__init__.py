@@ -14,7 +14,18 @@ from yaniv_train.cli.options import INTERRUPTED, USERS_MISTAKE
 
 __all__ = ["main"]
 
-COMMANDS = ("train", "arena", "exploit", "thresholds", "advise", "play", "replay", "rules", "bench")
+COMMANDS = (
+    "train",
+    "arena",
+    "exploit",
+    "thresholds",
+    "dataset",
+    "advise",
+    "play",
+    "replay",
+    "rules",
+    "bench",
+)
 
 
 def application() -> typer.Typer:

@@ -1,0 +1,113 @@
+"""A dataset on disk: its header, and reading its turns or its decisions."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from yaniv_agents.datasets.schema import FORMAT, HEADER_KEY, LEARNING, unpack_masks, unpack_views
+from yaniv_env.engine.rulebook import Episode
+from yaniv_env.errors import YanivError, brief, reported_as, suggest, whole_number
+from yaniv_env.io.fields import validate
+from yaniv_env.io.files import FileError, PathLike, parse_json
+from yaniv_env.io.formats import Frozen
+from yaniv_env.rules import Rules
+from yaniv_env.specs.protocol import Actions, Masks
+from yaniv_env.view import View
+
+
+class Header(Frozen):
+    """How a dataset was made. ``agents`` has each one's name, spec and file digest."""
+
+    rules: Rules
+    episode: Episode
+    agents: list[dict[str, str | None]]
+    seed: int
+    versions: dict[str, str]
+
+
+class Decisions(NamedTuple):
+    """One row an action: what the seat saw, might do and did, and columns of the action's turn."""
+
+    view: View
+    masks: Masks
+    actions: Actions
+    columns: dict[str, NDArray[Any]]
+
+
+class Dataset:
+    """A file from ``write_dataset``. Opening it reads only its header; ``len`` counts its turns."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = Path(path).expanduser()
+        with self._opened() as file:
+            self._turns: int = file.metadata.num_rows
+            self.columns: list[str] = file.schema_arrow.names
+            text = (file.schema_arrow.metadata or {}).get(HEADER_KEY, b"{}").decode()
+        with reported_as(FileError, f"{self.path}: "):
+            found = FORMAT.open(parse_json(text, "its header"), "make one with `yaniv dataset`")
+            self.header = validate(Header, found)
+        self.rules = self.header.rules
+
+    def __len__(self) -> int:
+        return self._turns
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {len(self):,} {self.rules.name} turns for {self.rules.players}>"
+
+    def to_pandas(self, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        """These columns, or else all the readable ones."""
+        readable = [name for name in self.columns if name not in LEARNING]
+        chosen = readable if columns is None else self._checked(columns)
+        with self._opened() as file:
+            frame: pd.DataFrame = file.read(chosen).to_pandas()
+        return frame
+
+    def decisions(self, columns: Sequence[str] = (), turns: int = 8192) -> Iterator[Decisions]:
+        """Every action in order, from at most so many ``turns`` at a time, with these columns."""
+        if "views" not in self.columns:
+            raise FileError(f"{self.path} has no observations: write it with --observations")
+        return self._decisions(self._checked(columns), whole_number("turns", turns, 1, 10**9))
+
+    def _decisions(self, columns: list[str], turns: int) -> Iterator[Decisions]:
+        with self._opened() as file:
+            # Asked for the whole file at once, the reader would hold on to what it has read.
+            for group in range(file.num_row_groups):
+                for batch in file.iter_batches(turns, [group], list({*LEARNING, *columns})):
+                    turn = batch["actions"].value_parent_indices()
+                    yield Decisions(
+                        unpack_views(batch["views"].flatten(), self.rules),
+                        unpack_masks(batch["masks"].flatten()),
+                        batch["actions"].flatten().to_numpy().astype(np.int64),
+                        {name: np.array(batch[name].take(turn)) for name in columns},
+                    )
+
+    def to_json(self) -> dict[str, Any]:
+        """The header, with the file's name, size and columns."""
+        sizes = {"path": str(self.path), "turns": len(self), "bytes": self.path.stat().st_size}
+        header = self.header.model_dump(mode="json")
+        return FORMAT.stamp({**sizes, "columns": self.columns, **header})
+
+    def _checked(self, columns: Sequence[str]) -> list[str]:
+        names = [columns] if isinstance(columns, str) else list(columns)
+        for name in names:
+            if name not in self.columns:
+                raise YanivError(f"there is no column {brief(name)}: {suggest(name, self.columns)}")
+        return names
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[pq.ParquetFile]:
+        if not self.path.is_file():
+            raise FileError(f"there is no file {self.path}: check the name and the folder")
+        try:
+            with pq.ParquetFile(self.path, page_checksum_verification=True) as file:
+                yield file
+        except (OSError, pa.ArrowException, UnicodeDecodeError) as error:
+            cause = brief(str(error), 120)
+            raise FileError(f"{self.path} is damaged, or is not Parquet: {cause}") from None

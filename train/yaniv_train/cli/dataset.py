@@ -1,0 +1,68 @@
+"""``yaniv dataset``: write agents' play to a Parquet file."""
+
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from yaniv_env.errors import printable
+from yaniv_train.cli import options
+from yaniv_train.cli.options import option
+
+
+def command(
+    agents: Annotated[
+        list[str],
+        typer.Argument(metavar="AGENT...", help="Names, run folders or py:module:attribute."),
+    ],
+    out: Annotated[Path, option("--out", "FILE", "The Parquet file to write.")],
+    turns: Annotated[int, option("--turns", "N", "Rows to write [100000].")] = 100_000,
+    observations: Annotated[
+        bool, typer.Option("--observations", help="Add views, masks and actions, to learn from.")
+    ] = False,
+    episode: Annotated[
+        str, option("--episode", "match|hand", "Play whole matches, or single hands [match].")
+    ] = "match",
+    names: Annotated[
+        list[str] | None, option("--name", "TEXT", "What to call each agent, in order.")
+    ] = None,
+    rules: options.RulesName = "yaniv",
+    players: options.Players = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = None,
+    scheduler: options.Scheduler = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Write agents' play to a Parquet file, one row a turn.
+
+    One agent plays every seat. Several are seated at random for each game. Columns whose names
+    begin with hidden_ hold cards that the player could not see.
+
+    \b
+    Examples:
+      yaniv dataset counter --turns 100000 --out counter.parquet
+      yaniv dataset counter greedy --players 4 --observations --out mixed.parquet
+    """
+    from yaniv_agents.datasets import write_dataset
+    from yaniv_agents.jobs.runner import progress_bar
+    from yaniv_env.engine.rulebook import Episode
+
+    with progress_bar("turns") as progress:
+        dataset = write_dataset(
+            *agents,
+            out=out,
+            turns=turns,
+            rules=options.chosen_rules(rules, players, settings),
+            episode=cast(Episode, episode.lower()),
+            observations=observations,
+            names=names or (),
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    size = f"{dataset.path.stat().st_size / 1e6:.1f} MB"
+    options.show(dataset, as_json, lambda _: f"Wrote {turns:,} turns to {printable(out)}: {size}.")
