@@ -9,7 +9,8 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 ENVS ?= build
 SUITE := --numprocesses 2 --dist worksteal --nbmake tests notebooks
 
-.PHONY: install demo lint test soak calibration dist-check integrations floors champion strength reliability study
+.PHONY: install demo lint test soak calibration dist-check integrations floors champion equity \
+	strength reliability positions study
 
 install: $(INSTALLED)
 
@@ -72,11 +73,18 @@ champion: install
 	$(YANIV) arena runs/duel-scores runs/duel-blind-2 --matches 2000
 	$(YANIV) train --config train/champion/general.toml --out runs/general
 
+equity: install
+	$(BIN)/python -m yaniv_train.fit_equity champion --overwrite \
+		--out agents/yaniv_agents/weights/equity.json
+
 strength: install
 	$(BIN)/python -m studies.strength
 
 reliability: install
 	$(BIN)/python -m studies.reliability
+
+positions: install
+	$(BIN)/python -m studies.score_positions
 
 study: install
 	$(BIN)/python -m studies.when_to_call

@@ -4,6 +4,7 @@ from .calling.chart_result import CallChart as CallChart
 from .calling.charting import call_chart as call_chart
 from .calling.sweep import sweep_thresholds as sweep_thresholds
 from .calling.sweep_result import ThresholdSweep as ThresholdSweep
+from .equity import MatchEquity as MatchEquity
 from .evaluation.league import arena as arena
 from .evaluation.result import ArenaResult as ArenaResult
 from .specs import make_agent as make_agent
