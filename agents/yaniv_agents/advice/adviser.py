@@ -52,7 +52,8 @@ def advise(
         usual = min(pasts.usual_turn(typed, view, PASTS), rules.max_turns * playing - 1)
         view, mask = see(typed, rules, max(usual, earliest))
     assumed = _assumptions(typed, rules, int(view.turn[0]))
-    return _advice(network, pasts.imagine(typed, view, PASTS), mask, seed, assumed)
+    views = pasts.imagine(typed, view, PASTS)
+    return _advice(network, views, mask, seed, assumed, scored=typed.scores is not None)
 
 
 def advise_view(view: View, mask: Masks, seed: int = 0) -> Advice:
@@ -64,16 +65,24 @@ def advise_view(view: View, mask: Masks, seed: int = 0) -> Advice:
     return _advice(network, view[[0] * PASTS], mask, whole_number("seed", seed, 0), [_PLAY])
 
 
-def _advice(network: "Network", views: View, mask: Masks, seed: int, assumed: list[str]) -> Advice:
+def _advice(
+    network: "Network",
+    views: View,
+    mask: Masks,
+    seed: int,
+    assumed: list[str],
+    scored: bool = False,
+) -> Advice:
     from yaniv_agents.advice.ranking import Ranking
 
-    ranking, seat = Ranking(network, views, mask, seed), SeatView(views, mask)
+    in_match = bool(views.scores.any())
+    ranking, seat = Ranking(network, views, mask, seed, in_match or scored), SeatView(views, mask)
     return Advice(
         rules=views.rules,
         hand=" ".join(seat.hand),
         total=seat.total,
         offer=" ".join(seat.offer),
-        in_match=bool(views.scores.any()),
+        in_match=in_match,
         turns=ranking.turns(),
         opponents=ranking.holdings(),
         assumed=assumed,

@@ -5,9 +5,9 @@ import numpy as np
 from yaniv_agents.advice.result import Holding, RankedTurn
 from yaniv_agents.network.model import Network
 from yaniv_agents.search.policy import NO_ACTION, believe, complete_turns, preferences
-from yaniv_agents.search.rollouts import roll_out
+from yaniv_agents.search.rollouts import Results, roll_out
 from yaniv_agents.search.worlds import draw_worlds
-from yaniv_agents.stats.intervals import Estimate, Tally
+from yaniv_agents.stats.intervals import Estimate, Floats, Tally
 from yaniv_env.actions import TAKE
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.rulebook import rulebook
@@ -28,8 +28,8 @@ _FIRST_TRIALS = 768
 class Ranking:
     """The turns open in ``views``, which are one decision with different pasts."""
 
-    def __init__(self, network: Network, views: View, mask: Masks, seed: int) -> None:
-        self._network, self._views, self._mask = network, views[:], mask
+    def __init__(self, network: Network, views: View, mask: Masks, seed: int, wins: bool) -> None:
+        self._network, self._views, self._mask, self._wins = network, views[:], mask, wins
         self._views.key[:] = table_seeds(seed, "advice", len(views))
         self._seat = SeatView(views, mask)
         self._count = max(_TURNS_A_ROUND // (len(self._seat.opponents) + 1), 2)
@@ -43,25 +43,25 @@ class Ranking:
         turns, plans, favourite = self._options()
         pasts = len(self._views)
         few = min(max(_FIRST_TRIALS // len(turns), 4), pasts // 4)
-        values = np.full((len(turns), pasts), np.nan)
-        values[:, :few] = self._try(plans, 0, few)[0]
+        values, wins = np.full((2, len(turns), pasts), np.nan)
+        values[:, :few], _, wins[:, :few] = self._try(plans, 0, few)
         calls = [index for index, turn in enumerate(turns) if turn.draw == "call"]
         leaders = np.argsort(-values[:, :few].mean(axis=1), kind="stable")[:_FINALISTS]
         finalists = np.unique([*leaders, *calls, favourite])
-        values[finalists, few:], asaf = self._try(plans[finalists], few, pasts)
+        values[finalists, few:], asaf, wins[finalists, few:] = self._try(
+            plans[finalists], few, pasts
+        )
         # The pasts that picked the finalists flatter them, so those are left out of their values.
-        best = values[finalists[values[finalists, few:].mean(axis=1).argmax()]]
+        best = finalists[values[finalists, few:].mean(axis=1).argmax()]
         ranked = []
         for index, turn in enumerate(turns):
             used = slice(few, None) if index in finalists else slice(few)
-            behind = Tally.of(best[used] - values[index, used]).mean()
-            value = Tally.of(values[index, used]).mean()
-            if index not in finalists:
-                middle, half = best[few:].mean() - behind.mean, value.half_width
-                value = Estimate(middle, middle - half, middle + half)
-            risk = float(asaf[np.searchsorted(finalists, index)]) if index in calls else None
-            worlds = len(best[used]) * self._count
-            ranked.append(RankedTurn(str(turn), value, behind, risk, index == favourite, worlds))
+            behind = Tally.of(values[best, used] - values[index, used]).mean()
+            value = _estimate(values[index], values[best], used, few)
+            win = _chance(_estimate(wins[index], wins[best], used, few)) if self._wins else None
+            risk = float(asaf[np.searchsorted(finalists, index)].mean()) if index in calls else None
+            worlds, own = len(values[index, used]) * self._count, index == favourite
+            ranked.append(RankedTurn(str(turn), value, behind, risk, own, worlds, win))
         return sorted(ranked, key=lambda each: (-each.worlds, each.behind.mean))
 
     def holdings(self) -> list[Holding]:
@@ -97,8 +97,19 @@ class Ranking:
         offered = exposed(rulebook(self._views.rules)[0], cards, len(cards)) if cards else 0
         return tuple(sorted(cards)), offered, turn.draw
 
-    def _try(self, plans: Actions, start: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
-        """Each plan's mean value in each of some pasts, and its share of failed calls in all."""
+    def _try(self, plans: Actions, start: int, stop: int) -> Results:
+        """Each plan's mean results in each of some pasts."""
         chosen = np.tile(np.arange(start * self._count, stop * self._count), (len(plans), 1))
-        values, asaf = roll_out(self._network, self.worlds, chosen, plans, _ROUNDS)
-        return values.reshape(len(plans), -1, self._count).mean(axis=2), asaf.mean(axis=1)
+        results = roll_out(self._network, self.worlds, chosen, plans, _ROUNDS, wins=self._wins)
+        by_past = (each.reshape(len(plans), -1, self._count).mean(axis=2) for each in results)
+        return Results(*by_past)
+
+
+def _estimate(own: Floats, best: Floats, used: slice, few: int) -> Estimate:
+    """The mean over the pasts ``used``, less their luck as the best turn's later pasts show it."""
+    found, luck = Tally.of(own[used]).mean(), best[used].mean() - best[few:].mean()
+    return Estimate(*(float(each - luck) for each in (found.mean, found.low, found.high)))
+
+
+def _chance(found: Estimate) -> Estimate:
+    return Estimate(*np.clip([found.mean, found.low, found.high], 0, 1).tolist())

@@ -29,6 +29,8 @@ class RankedTurn(NamedTuple):
     champion: bool
     """Whether the champion plays it without search."""
     worlds: int
+    win_chance: Estimate | None = None
+    """With scores, the chance of winning the match."""
 
 
 class Holding(NamedTuple):
@@ -66,7 +68,7 @@ class Advice:
     def to_json(self) -> dict[str, Any]:
         """Everything, as plain data."""
         turns = [
-            turn._asdict() | {"value": turn.value.to_json(), "behind": turn.behind.to_json()}
+            {k: v.to_json() if isinstance(v, Estimate) else v for k, v in turn._asdict().items()}
             for turn in self.turns
         ]
         data = {
@@ -120,10 +122,13 @@ class Advice:
             if rank <= top or turn.champion or turn.asaf_risk is not None
         ]
         width = max(4, *(len(turn.turn) for _, turn in shown))
-        rows = [f"{'':>3}  {'Turn':<{width}}  {'Value':>11}  {'Behind':>10}"]
+        scored = f"  {'Match won %':>11}" if self.turns[0].win_chance else ""
+        rows = [f"{'':>3}  {'Turn':<{width}}  {'Value':>11}  {'Behind':>10}{scored}"]
         for rank, turn in shown:
             behind = f"{turn.behind:.1f}" if rank > 1 else ""
             row = f"{rank:>3}  {turn.turn:<{width}}  {f'{turn.value:+.1f}':>11}  {behind:>10}"
+            if win := turn.win_chance:
+                row += f"  {f'{100 * win.mean:.1f} ±{100 * win.half_width:.1f}':>11}"
             rows.append(f"{row}  champion's choice" if turn.champion else row.rstrip())
         if left := len(self.turns) - len(shown):
             rows.append(f"{'':>3}  and {left} more")

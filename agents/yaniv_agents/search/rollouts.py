@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yaniv_agents.equity import MatchEquity
 from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.features.table import POINTS
 from yaniv_agents.network.model import Network
@@ -14,6 +15,7 @@ from yaniv_agents.stats.intervals import Floats
 from yaniv_env.actions import DRAW, TAKE
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.result import StepResult
+from yaniv_env.engine.state import Outcome
 from yaniv_env.specs.protocol import Actions
 
 _CHUNK = 2048
@@ -28,37 +30,49 @@ class Results(NamedTuple):
     """The mover's margin in points; once there are scores, weighted by its worth in the match."""
     asaf: NDArray[np.bool_]
     """Whether the hand was seen to end in a failed call."""
+    wins: Floats
+    """The mover's chance of winning the match, if that was asked for."""
 
 
 def roll_out(
-    network: Network, worlds: Engine, chosen: Indices, plans: Actions, rounds: int
+    network: Network,
+    worlds: Engine,
+    chosen: Indices,
+    plans: Actions,
+    rounds: int,
+    *,
+    wins: bool = False,
 ) -> Results:
-    """Play each plan in its row of the ``chosen`` worlds, and then the network for everyone."""
+    """Play each plan in its row of the ``chosen`` worlds, and then the network for everyone.
+
+    The critic does not know the chance of winning, so for ``wins`` every hand is played to its end.
+    """
     tables, plans = chosen.ravel(), np.repeat(plans, chosen.shape[1], axis=0)
     parts = [
-        _Rollout(network, worlds.fork(tables[at : at + _CHUNK]), rounds).run(
+        _Rollout(network, worlds.fork(tables[at : at + _CHUNK]), rounds, wins).run(
             plans[at : at + _CHUNK]
         )
         for at in range(0, len(tables), _CHUNK)
     ]
-    values, asaf = (np.concatenate(each).reshape(chosen.shape) for each in zip(*parts, strict=True))
-    return Results(values, asaf)
+    joined = (np.concatenate(each).reshape(chosen.shape) for each in zip(*parts, strict=True))
+    return Results(*joined)
 
 
 class _Rollout:
-    def __init__(self, network: Network, engine: Engine, rounds: int) -> None:
-        self.network, self.engine = network, engine
+    def __init__(self, network: Network, engine: Engine, rounds: int, wins: bool) -> None:
+        self.network, self.engine, self.to_the_end = network, engine, wins
         self.seats = engine.to_move
         self.scores = engine.scores()
         self.horizon = rounds * engine.view().active.sum(axis=1)
         self.turns, self.asked = np.zeros((2, len(engine)), np.int64)
-        self.results = Results(np.zeros(len(engine)), np.zeros(len(engine), np.bool_))
+        self.values = np.zeros(len(engine))
+        self.endings = StepResult(np.zeros(len(engine), Outcome.dtype), engine.rules.players)
 
     def run(self, plans: Actions) -> Results:
         for actions in plans.T:
             rows = np.flatnonzero(actions != NO_ACTION)
             self._step(rows, actions[rows])
-        while len(rows := np.flatnonzero(self.asked < _OPINIONS)):
+        while len(rows := np.flatnonzero(self._going())):
             mask = self.engine.action_mask(rows)
             due = np.minimum(self.turns[rows] * _OPINIONS // self.horizon[rows], _OPINIONS)
             # The critic was trained only where there is a choice.
@@ -66,12 +80,18 @@ class _Rollout:
             if len(judged := rows[ask]):
                 values = worth(self.network, self.engine, judged, self.seats[judged])
                 self._note(judged, values, due[ask])
-            going = self.asked[rows] < _OPINIONS
+            going = self._going()[rows]
             self._step(rows[going], likeliest(self.network, self.engine, rows[going], mask[going]))
-        return self.results
+        if len(ended := np.flatnonzero(self.endings.hand_over)):
+            self._note(ended, self._rewards(ended), _OPINIONS)
+        return Results(self.values, self.endings.asaf, self._wins())
+
+    def _going(self) -> NDArray[np.bool_]:
+        going: NDArray[np.bool_] = (self.asked < _OPINIONS) | self.to_the_end
+        return going & ~self.endings.hand_over
 
     def _note(self, rows: Indices, values: NDArray[np.floating], asked: Indices | int) -> None:
-        self.results.values[rows] += values * (asked - self.asked[rows]) / _OPINIONS
+        self.values[rows] += values * (asked - self.asked[rows]) / _OPINIONS
         self.asked[rows] = asked
 
     def _step(self, rows: Indices, actions: Actions) -> None:
@@ -79,15 +99,22 @@ class _Rollout:
         self.engine.bury_top(rows[(actions >= TAKE) & (actions != DRAW)])
         result = self.engine.step(actions, rows)
         self.turns[rows] += result.turn_over
-        if len(ended := np.flatnonzero(result.hand_over)):
-            self._note(rows[ended], self._rewards(result, ended, rows[ended]), _OPINIONS)
-            self.results.asaf[rows[ended]] = result.asaf[ended]
+        ended = np.flatnonzero(result.hand_over)
+        self.endings.records[rows[ended]] = result.records[ended]
 
-    def _rewards(self, result: StepResult, ended: Indices, rows: Indices) -> Floats:
+    def _rewards(self, rows: Indices) -> Floats:
         """As in training. A view does not tell the first hand of a match from a lone hand."""
-        rewards, before = result.rewards[ended], self.scores[rows]
+        ends, before = self.endings, self.scores[rows]
+        rewards = ends.rewards[rows]
         if before.any():
-            after = result.scores[ended], result.dealt_in[ended], result.places[ended]
-            standing = hand_rewards(self.engine.rules, before, *after) / POINTS
-            rewards = np.where(before.any(axis=1, keepdims=True), standing, rewards)
+            after = ends.scores[rows], ends.dealt_in[rows], ends.places[rows]
+            standing = hand_rewards(self.engine.rules, before, *after, self.engine.to_move[rows])
+            rewards = np.where(before.any(axis=1, keepdims=True), standing / POINTS, rewards)
         return rewards[np.arange(len(rows)), self.seats[rows]]
+
+    def _wins(self) -> Floats:
+        if not self.to_the_end:
+            return np.full(len(self.engine), np.nan)
+        after = self.endings.scores, self.engine.to_move, self.endings.places
+        wins = MatchEquity.load().wins(self.engine.rules, *after)
+        return wins[np.arange(len(wins)), self.seats]

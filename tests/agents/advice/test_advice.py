@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from support import DATA
-from yaniv_agents import advise
+from yaniv_agents import MatchEquity, advise
 from yaniv_agents.advice import advise_view, adviser, pasts
 from yaniv_agents.advice.seating import see
 from yaniv_agents.advice.table import read_table
@@ -194,3 +194,20 @@ def test_a_bad_file_gets_one_line(yaniv, tmp_path, text, message):
 def test_a_card_that_the_pack_lacks_is_refused_by_name():
     with pytest.raises(YanivError, match=r"hand: Ah is not in this game's pack.* Ac to 4c"):
         advise(TABLE, "tiny")
+
+
+def test_with_scores_each_turn_has_its_chance_of_winning_the_match():
+    table = {"hand": "Ac 3d", "offer": "9s", "opponents": ["2: Kd Qs", "2: Kh Js"]}
+    advice = advise(table, scores=[150, 190, 195])
+    call, *others = advice.turns
+    assert (call.turn, call.win_chance.low) == ("call", 1)
+    assert all(0 < turn.win_chance.mean < 1 for turn in others)
+    assert advice.to_json()["turns"][0]["win_chance"] == {"mean": 1, "low": 1, "high": 1}
+    assert "100.0 ±0.0" in str(advice)
+    assert advise(table).to_json()["turns"][0]["win_chance"] is None
+
+
+def test_scores_of_0_each_give_chances_too_and_leave_the_value_in_points():
+    call = advise(hand="Ah", offer="9s", opponents="1: Kd", scores=[0, 0]).turns[0]
+    assert call.value.mean == 10
+    assert call.win_chance.mean == pytest.approx(MatchEquity.load().wins("yaniv", [0, 10], 0)[0])
