@@ -147,9 +147,21 @@ def test_exploit_reports_its_gain_with_its_budget(yaniv):
     assert result.gain == arena("reply", "random", hands=200).margin
 
 
-def test_exploit_refuses_before_it_trains():
-    with pytest.raises(YanivError, match="hands"):
-        exploit("greedy", hands=0, out="reply")
+def test_exploit_for_the_match_reports_the_matches_won(yaniv):
+    flags = "--episode", "match", "--steps", 1, "--matches", 40, "--out", "reply", "--json"
+    status, out, _ = yaniv("exploit", "greedy", "--set", "score_limit=30", *flags)
+    assert status == 0
+    result = Exploit.load("reply")
+    assert json.loads(out)["win_rate"] == result.win_rate.to_json()
+    assert result.win_rate == arena("reply", "greedy", rules=result.rules, matches=40).win_rate
+    assert json.loads(Path("reply/config.json").read_text())["episode"] == "match"
+    assert "where par is 50.0%" in str(result)
+
+
+@pytest.mark.parametrize("bad", [{"hands": 0}, {"matches": 10}, {"episode": "game"}])
+def test_exploit_refuses_before_it_trains(bad):
+    with pytest.raises(YanivError, match=next(iter(bad))):
+        exploit("greedy", out="reply", **bad)
     assert not Path("reply").exists()
 
 
