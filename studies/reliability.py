@@ -1,8 +1,10 @@
-"""Is the champion's Asaf risk right? ``make reliability`` plots it against what calls would meet.
+"""Are the champion's Asaf risk and match equity right? ``make reliability`` checks both.
 
-At every chance that it has to call, the table is forked and the call is made in the copy.
+At every chance that it has to call, the table is forked and the call is made in the copy. The
+equity at the start of every hand is compared with how that match ends.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -13,12 +15,15 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 from studies.strength import percent, table
+from yaniv_agents import MatchEquity
+from yaniv_agents.equity.model import still_racing
 from yaniv_agents.jobs.play import Indices, play
 from yaniv_agents.reports.page import plot_style
 from yaniv_agents.saved import champion
 from yaniv_agents.stats.intervals import Estimate, Floats, Tally, means_and_ends
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL
+from yaniv_env.rules import resolve_rules
 from yaniv_env.seeds import table_seeds
 from yaniv_env.specs import make_agent
 from yaniv_env.specs.protocol import Actions
@@ -26,6 +31,7 @@ from yaniv_env.specs.protocol import Actions
 OPPONENTS = ("champion", "counter", "lookahead", "greedy")
 BINS = 10
 WELL_FILLED = 1000
+INDEPENDENT_CASES = 5000
 
 
 class Chances(NamedTuple):
@@ -96,13 +102,8 @@ def report(opponent: str, hands: int, seed: int, least: int, axes: Axes) -> list
     ]
 
 
-def main(
-    hands: Annotated[int, typer.Option(min=100)] = 50_000,
-    seed: Annotated[int, typer.Option(min=0)] = 0,
-    least: Annotated[int, typer.Option(min=2, help="Chances in a well-filled bin.")] = WELL_FILLED,
-    plot: Path = Path("docs/images/reliability.png"),
-) -> None:
-    """Print the table of docs/results.md, and draw its plot."""
+def report_duels(hands: int, seed: int, least: int, plot: Path) -> None:
+    """The champion's Asaf risk against each opponent, as a table and a plot."""
     header = ["against", "chances", "worst bin, points", "Brier score", "of a table by total"]
     with plot_style():
         figure = Figure(figsize=(5.5, 5), layout="constrained")
@@ -115,6 +116,98 @@ def main(
         axes.legend(title="against", alignment="left")
         plot.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(plot, dpi=110)
+
+
+class Forecasts(NamedTuple):
+    """Chances given and what came of them. Those of one ``case``, a hand or match, share luck."""
+
+    case: Indices
+    chance: Floats
+    happened: Floats
+
+    def bins(self) -> Iterator[tuple[float, Tally]]:
+        """Each tenth's mean chance, and a tally by case of what happened less what was said."""
+        case = np.unique(self.case, return_inverse=True)[1]
+        tenth = np.minimum(self.chance * BINS, BINS - 1).astype(int)
+        for each in np.unique(tenth):
+            own = tenth == each
+            gaps = np.bincount(case[own], (self.happened - self.chance)[own])
+            yield float(self.chance[own].mean()), Tally.of(gaps, np.bincount(case[own]))
+
+
+def forecast_matches(
+    spec: str, equity: MatchEquity, rules: Rules, matches: int, seed: int
+) -> dict[str, Forecasts]:
+    """What the equity, and an agent that has an Asaf risk, foretell as the agent plays itself."""
+    agent, calls, starts = make_agent(spec, rules), [], []
+    asaf_risk = None if rules.last_round else getattr(agent, "asaf_risk", None)
+    begun = np.full(matches, -1)
+
+    def watch(engine: Engine, rows: Indices, tables: Indices, actions: Actions) -> None:
+        hand = engine.records["hand_number"][rows]
+        if (new := hand > begun[tables]).any():
+            starts.append((tables[new], engine.scores(rows[new]), engine.to_move[rows[new]]))
+            begun[tables] = hand
+        if asaf_risk and (may := engine.action_mask(rows)[:, CALL]).any():
+            fork = engine.fork(rows[may])
+            risk, failed = asaf_risk(fork.view()), fork.step(np.full(len(fork), CALL)).asaf
+            calls.append((tables[may] * rules.max_hands + hand[may], risk, 1.0 * failed))
+
+    seeds = table_seeds(seed, "match reliability", matches)
+    places = play([agent], 0, rules, seeds, "match", watchers=[watch]).places
+    match, scores, starter = map(np.concatenate, zip(*starts, strict=True))
+    said = equity.chances(rules, scores, starter)
+    came = equity.chances(rules, np.zeros_like(places), places=places)[match]
+    # A seat or a place that is settled already would flatter the bin that it falls in.
+    racing = still_racing(rules, scores)
+    rows, seats = np.nonzero(racing)
+    found = {
+        name: Forecasts(match[rows], said[rows, seats, place], came[rows, seats, place])
+        for name, place in (("winning", 0), ("going out next", racing.sum(axis=1)[rows] - 1))
+    }
+    if calls:
+        found["Asaf"] = Forecasts(*map(np.concatenate, zip(*calls, strict=True)))
+    return found
+
+
+def calibration_row(players: int, name: str, forecasts: Forecasts, least: int) -> list[str]:
+    """The gap in each bin that has ``least`` independent cases, in percentage points."""
+    cells = [""] * BINS
+    for chance, gaps in forecasts.bins():
+        if gaps.samples >= least:
+            gap = gaps.mean()
+            cell = f"{100 * gap.mean:+.1f} ±{100 * gap.half_width:.1f}"
+            cells[min(int(chance * BINS), BINS - 1)] = cell
+    return [str(players), name, *cells]
+
+
+def main(
+    hands: Annotated[int, typer.Option(min=100)] = 50_000,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+    least: Annotated[int, typer.Option(min=2, help="Chances in a well-filled bin.")] = WELL_FILLED,
+    plot: Path = Path("docs/images/reliability.png"),
+    duel: Annotated[bool, typer.Option(help="Asaf risk against each baseline, plotted.")] = True,
+    matches: Annotated[int, typer.Option(min=0, help="At each table size; 0 for none.")] = 10_000,
+    players: Annotated[list[int] | None, typer.Option(help="Table sizes [2, 4 and 8].")] = None,
+    cases: Annotated[
+        int, typer.Option(min=2, help="Independent ones in a bin.")
+    ] = INDEPENDENT_CASES,
+    agent: Annotated[str, typer.Option(help="Who plays the matches.")] = "champion",
+    rules: Annotated[str, typer.Option(help="Their rules.")] = "yaniv",
+    equity: Annotated[Path | None, typer.Option(help="A model other than the shipped one.")] = None,
+) -> None:
+    """Print the tables of docs/results.md, and draw its plot."""
+    if duel:
+        report_duels(hands, seed, least, plot)
+    if matches:
+        model, rows = MatchEquity.load(equity), []
+        for size in players or (2, 4, 8):
+            found = forecast_matches(
+                agent, model, resolve_rules(rules, players=size), matches, seed
+            )
+            rows += [calibration_row(size, name, each, cases) for name, each in found.items()]
+        tenths = (f"{10 * tenth}–{10 * tenth + 10}%" for tenth in range(BINS))
+        table(["players", "chance of", *tenths], rows)
 
 
 if __name__ == "__main__":

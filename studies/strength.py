@@ -1,8 +1,9 @@
-"""The champion against the baselines, as the tables of docs/results.md: ``make strength``."""
+"""The champion against its rivals, as the tables of docs/results.md: ``make strength``."""
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 from yaniv_agents import ArenaResult, arena
@@ -10,9 +11,12 @@ from yaniv_agents.reports.measures import Measure
 from yaniv_agents.reports.tables import TextTable
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env import Rules
+from yaniv_env.rules.clubs import draw_club
 from yaniv_env.rules.presets import FULL_SIZE
+from yaniv_env.seeds import derive_seed
 
 BASELINES = ("random", "greedy", "lookahead", "counter")
+RIVALS = ("champion-v1", "counter")
 THRESHOLDS = range(6)
 
 
@@ -26,15 +30,36 @@ def percent(rate: Estimate) -> str:
     return Measure("rate", "rate").show(rate)
 
 
+def against_par(result: ArenaResult) -> str:
+    """The matches won or the margin, in bold unless its whole interval is above par."""
+    if result.matches is None:
+        text, above = f"{result.margin:+.2f}", result.margin.low > 0
+    else:
+        text, above = percent(result.win_rate), result.win_rate.low > 1 / result.rules.players
+    return text if above else f"**{text}**"
+
+
+def describe(rules: Rules) -> str:
+    """The preset, and what a club has changed."""
+    changes = rules.differences(Rules.preset(rules.name, players=rules.players))
+    return ", ".join([f"`{rules.name}`", *(f"`{key}={value}`" for key, value in changes.items())])
+
+
 def main(
     agent: str = "champion",
     duel: Annotated[bool, typer.Option(help="Two-player standard Yaniv.")] = True,
-    grid: Annotated[bool, typer.Option(help="Every preset, at three table sizes.")] = True,
+    head_to_head: Annotated[bool, typer.Option(help="The first rival, at 2 and 4 players.")] = True,
+    grid: Annotated[bool, typer.Option(help="Hands of every preset, at three table sizes.")] = True,
+    match_grid: Annotated[bool, typer.Option(help="Matches of them, against each rival.")] = True,
+    clubs: Annotated[int, typer.Option(min=0, help="Clubs' rules to draw and play so.")] = 10,
+    rival: Annotated[list[str] | None, typer.Option(help="[champion-v1 and counter]")] = None,
+    matches: Annotated[int, typer.Option(min=1, help="For each preset or club.")] = 600,
     scale: Annotated[float, typer.Option(min=0, help="Multiplies every sample size.")] = 1,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     workers: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:
     """Play an agent against the baselines, and print its results with 95% intervals."""
+    rivals = rival or RIVALS
 
     def against(opponent: str, unit: str, count: int, rules: Rules | None = None) -> ArenaResult:
         size: dict[str, Any] = {unit: max(round(count * scale), 1)}
@@ -52,15 +77,35 @@ def main(
     def by_size(preset: str, name: str) -> list[str]:
         sizes = Rules.preset(preset).min_players, 4, 8
         results = (against(name, "hands", 8000, Rules.preset(preset, players=n)) for n in sizes)
-        return [f"`{preset}`", f"`{name}`", *(f"{result.margin:+.2f}" for result in results)]
+        return [f"`{preset}`", f"`{name}`", *map(against_par, results)]
+
+    def by_episode(players: int) -> list[str]:
+        sizes = ("matches", 8000 // players), ("hands", 100_000)
+        results = (against(rivals[0], *size, Rules(players=players)) for size in sizes)
+        return [str(players), *map(against_par, results)]
+
+    def by_rival(rules: Rules) -> list[str]:
+        results = (against(name, "matches", matches, rules) for name in rivals)
+        par = f"{100 / rules.players:.1f}"
+        return [describe(rules), str(rules.players), par, *map(against_par, results)]
 
     if duel:
         header = ["against", "margin", "hands won %", "own calls failed %", "matches won %"]
         table(header, map(overall, BASELINES))
         table(["against, at threshold", *map(str, THRESHOLDS)], map(by_threshold, BASELINES))
+    if head_to_head:
+        header = [f"players, against `{rivals[0]}`", "matches won %", "margin in single hands"]
+        table(header, map(by_episode, (2, 4)))
     if grid:
         rows = (by_size(preset, name) for preset in FULL_SIZE for name in ("lookahead", "counter"))
         table(["game", "against a table of", "smallest table", "4 players", "8 players"], rows)
+    header = ["game", "players", "par %", *(f"won against `{name}` %" for name in rivals)]
+    if match_grid:
+        sizes = ((name, n) for name in FULL_SIZE for n in (Rules.preset(name).min_players, 4, 6))
+        table(header, (by_rival(Rules.preset(name, players=n)) for name, n in sizes))
+    if clubs:
+        rng = np.random.default_rng(derive_seed(seed, "clubs to be measured"))
+        table(header, (by_rival(draw_club(rng)) for _ in range(clubs)))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,288 @@
+"""What an agent loses in positions where the score decides the right turn: ``make positions``.
+
+In each position the agent plays one turn. Rollouts to the end of the hand, scored by match equity,
+look for a better one. If they find one, both turns are played out to the end of the match in fresh
+worlds, and the difference in matches won is the loss. The worlds that choose never judge, so luck
+in the choosing cannot swell the loss; a better turn that goes unfound is not in it.
+"""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+import torch
+import typer
+
+from studies.strength import percent, table
+from yaniv_agents.jobs.play import Indices, play, play_out, win_shares
+from yaniv_agents.saved import champion
+from yaniv_agents.search.policy import NO_ACTION, believe
+from yaniv_agents.search.rollouts import roll_out
+from yaniv_agents.search.worlds import draw_worlds
+from yaniv_agents.stats.intervals import Floats, Tally
+from yaniv_env import Engine, Memories, Rules
+from yaniv_env.actions import CALL
+from yaniv_env.cards import JOKER, card_name
+from yaniv_env.readable import SeatView
+from yaniv_env.seeds import derive_seed, table_seeds
+from yaniv_env.specs import make_agent
+from yaniv_env.specs.protocol import Actions
+
+Random = np.random.Generator
+Count = Annotated[int, typer.Option(min=2)]
+
+PLAIN_WIN = {
+    "hands": ["Ac 3d", "Kd Qs", "Kh Js"],
+    "known": ["", "Kd Qs", "Kh Js"],
+    "scores": [150, 190, 195],
+    "offer": "9s",
+    "turn": 12,
+}
+LIKELY_ASAFS = 200
+
+_HANDS = 2000
+"""Played at each table size, for positions to pick from."""
+_LONGEST_TURN = 6
+_TO_THE_END = 10**4
+_PASSES = ((16, 3), (48, 1), (96, 1))
+"""The worlds in each pass, and how many rivals to the agent's turn go on from it."""
+
+
+def played_positions(rules: Rules, seed: int) -> Engine:
+    """Turns from the champion's own hands, one from each: mostly turns on which it may call."""
+    rng, found, taken = np.random.default_rng(seed), [], np.zeros(_HANDS, np.bool_)
+
+    def watch(engine: Engine, rows: Indices, tables: Indices, actions: Actions) -> None:
+        share = np.where(engine.action_mask(rows)[:, CALL], 0.6, 0.08 / rules.players)
+        chosen = (rng.random(len(rows)) < share) & (engine.records["throw_size"][rows] == 0)
+        chosen &= ~taken[tables]
+        taken[tables[chosen]] = True
+        found.append(engine.records.take(rows[chosen]))
+
+    play([champion(rules)], 0, rules, table_seeds(seed, "positions", _HANDS), watchers=[watch])
+    records = rng.permutation(np.concatenate(found))
+    return Engine(rules, auto_reset=False).with_records(records)
+
+
+def worlds_of(positions: Engine, count: int, seed: int) -> Engine:
+    """``count`` tables for each position that its mover cannot tell from it, and new deals."""
+    view = positions.view()
+    worlds = draw_worlds(view, believe(champion(view.rules).network, view), count, seed)
+    records = worlds.records.copy()
+    records["seed"] = table_seeds(seed, "later deals", len(records))
+    return worlds.with_records(records)
+
+
+def scored(played: Engine, rows: Indices, own: Any, others: Any) -> Engine:
+    """Some of the positions, with these scores for the mover and the others."""
+    positions = played.fork(rows)
+    mover = np.arange(played.rules.players) == positions.to_move[:, None]
+    positions.set_scores(np.where(mover, np.reshape(own, (-1, 1)), others))
+    return positions
+
+
+def _between(low: int, high: int, played: Engine, count: int, rng: Random) -> Indices:
+    return rng.integers(low, high, (count, played.rules.players), endpoint=True)
+
+
+def _calls(played: Engine) -> Engine:
+    return played.fork(played.action_mask()[:, CALL])
+
+
+def certain_wins(played: Engine, count: int, rng: Random) -> Engine:
+    """A call cannot fail, and the cards that the others are known to hold put them all out."""
+    rules, positions = played.rules, Engine(played.rules, count, auto_reset=False)
+    values = np.array([*rules.rank_values[:13] * 4, rules.joker_value])
+    row = 0
+    while row < count:
+        pack = rng.permutation(JOKER + 1)
+        own = pack[values[pack] <= 5][: rng.integers(1, 4)]
+        offer, *rest = pack[~np.isin(pack, own)]
+        hands = np.split(rest, rng.integers(1, 4, rules.players - 1).cumsum())[:-1]
+        known = [hand[: max(len(hand) - rng.integers(2), 1)] for hand in hands]
+        shown = np.array([values[cards].sum() for cards in known])
+        if values[own].sum() <= 5 and values[own].sum() < shown.min():
+            position = {
+                "hands": [[*map(card_name, cards)] for cards in (own, *hands)],
+                "known": [[*map(card_name, cards)] for cards in ([], *known)],
+                "scores": [int(rng.integers(101, 200)), *rng.integers(201 - shown, 201).tolist()],
+                "offer": card_name(offer),
+                "turn": int(rng.integers(4, 9)) * rules.players,
+            }
+            positions.set_position(position, row)
+            row += 1
+    return positions
+
+
+def asaf_onto(played: Engine, count: int, rng: Random, totals: Sequence[int]) -> Engine:
+    """A call is more likely than not to fail, and failing would land on one of ``totals``."""
+    calls = _calls(played)
+    likely = np.flatnonzero(champion(played.rules).asaf_risk(calls.view()) > 0.5)
+    rows, exact = np.resize(likely, count), rng.choice(totals, count)
+    own = exact - played.rules.asaf_penalty - calls.view(rows).total
+    return scored(calls, rows, own, exact[:, None] - _between(1, 80, played, count, rng))
+
+
+def handing_one(played: Engine, count: int, rng: Random) -> Engine:
+    """A call would give an opponent an exact total, if they hold what they most likely do."""
+    calls, tried = _calls(played), 32
+    totals = worlds_of(calls, tried, int(rng.integers(2**62))).totals()
+    totals = totals.reshape(len(calls), tried, -1)
+    beaten = totals > calls.view().total[:, None, None]
+    agreed = ((totals[:, :, None] == totals[:, None]).sum(axis=2) * beaten).reshape(len(calls), -1)
+    rows = np.resize(np.argsort(-agreed.max(axis=1), kind="stable"), count)
+    world, seat = np.divmod(agreed[rows].argmax(axis=1), played.rules.players)
+    exact = rng.choice([200, 200, 100], count)
+    scores = exact[:, None] - _between(1, 70, played, count, rng)
+    scores[np.arange(count), seat] = exact - totals[rows, world, seat]
+    return scored(calls, rows, exact - rng.integers(1, 70, count), scores)
+
+
+def on_the_edge(played: Engine, count: int, rng: Random) -> Engine:
+    """The mover is within 15 points of going out, and the others have more room or less."""
+    rows = rng.integers(len(played), size=count)
+    return scored(
+        played, rows, rng.integers(186, 201, count), _between(160, 200, played, count, rng)
+    )
+
+
+def all_on_199(played: Engine, count: int, rng: Random) -> Engine:
+    """Whoever scores goes out, unless it is a single point."""
+    return scored(played, rng.integers(len(played), size=count), 199, 199)
+
+
+FAMILIES: dict[str, Callable[[Engine, int, Random], Engine]] = {
+    "certain wins": certain_wins,
+    "an Asaf onto an exact total": lambda *given: asaf_onto(*given, totals=(200, 200, 100)),
+    "handing an opponent one": handing_one,
+    "the edge of elimination": on_the_edge,
+    "199 each": all_on_199,
+}
+
+
+def turns_of(spec: str, positions: Engine, seed: int) -> Actions:
+    """The actions of the agent's whole turn in each position, padded with ``NO_ACTION``."""
+    agent = make_agent(spec, positions.rules, seed)
+    tables, rows = Memories(positions.fork(), [agent]), np.arange(len(positions))
+    turns = np.full((len(positions), _LONGEST_TURN), NO_ACTION)
+    for actions in turns.T:
+        if len(rows):
+            actions[rows] = tables.act(agent, rows)
+            rows = rows[~tables.step(actions[rows], rows).turn_over]
+    return turns
+
+
+def _other_turns(positions: Engine, own: Actions) -> tuple[Indices, Actions]:
+    """Every turn but the agent's, order of cards aside, and the position of each."""
+    rows, turns = [], []
+    for row, played in enumerate(own):
+        legal = (
+            t.actions() for t in SeatView(positions.view(row), positions.action_mask(row)).turns
+        )
+        padded = ([*each, *[NO_ACTION] * (_LONGEST_TURN - len(each))] for each in legal)
+        distinct = {tuple(sorted(each)): each for each in padded}
+        del distinct[tuple(sorted(played))]
+        rows += [row] * len(distinct)
+        turns += distinct.values()
+    return np.array(rows), np.array(turns)
+
+
+def better_turns(positions: Engine, own: Actions, seed: int) -> tuple[Indices, Actions]:
+    """The positions in which some turn leads the agent's by a standard error, and those turns."""
+    network = champion(positions.rules).network
+    rows, turns = _other_turns(positions, own)
+    leads = np.zeros((len(rows), 0))
+    for count, kept in _PASSES:
+        worlds = worlds_of(positions, count, derive_seed(seed, f"choosing {count}"))
+        open_, owner = np.unique(rows, return_inverse=True)
+        chosen = np.concatenate([rows, open_])[:, None] * count + np.arange(count)
+        plans = np.concatenate([turns, own[open_]])
+        wins = roll_out(network, worlds, chosen, plans, _TO_THE_END, wins=True).wins
+        leads = np.hstack([leads, wins[: len(rows)] - wins[len(rows) :][owner]])
+        order = np.lexsort((-leads.mean(axis=1), rows))
+        best = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < kept]
+        rows, turns, leads = rows[best], turns[best], leads[best]
+    clear = leads.mean(axis=1) > leads.std(axis=1) / np.sqrt(leads.shape[1])
+    return rows[clear], turns[clear]
+
+
+def matches_won(worlds: Engine, turns: Actions) -> Floats:
+    """The mover's share of the win in each world, after its turn; the champion plays on."""
+    tables, movers = worlds.fork(), worlds.to_move
+    places = np.zeros((len(tables), tables.rules.players), np.int8)
+    for actions in turns.T:
+        rows = np.flatnonzero(actions != NO_ACTION)
+        places[rows] = tables.step(actions[rows], rows).places
+    if len(going := np.flatnonzero(~tables.done)):
+        places[going] = play_out(tables.fork(going), [champion(tables.rules)], 0).places
+    return win_shares(places)[np.arange(len(places)), movers]
+
+
+def losses(positions: Engine, own: Actions, playouts: int, seed: int) -> Floats:
+    """The chance of winning the match that the agent's turn gives up in each position."""
+    lost = np.zeros(len(positions))
+    rows, better = better_turns(positions, own, seed)
+    if len(rows):
+        worlds = worlds_of(positions.fork(rows), playouts, derive_seed(seed, "judging"))
+        both = np.concatenate([better, own[rows]]).repeat(playouts, axis=0)
+        won = matches_won(worlds.fork(np.tile(np.arange(len(worlds)), 2)), both)
+        lost[rows] = np.subtract(*won.reshape(2, -1, playouts).mean(axis=2))
+    return lost
+
+
+class Judged(NamedTuple):
+    """One entry for each position of a family."""
+
+    called: Floats
+    lost: Floats
+
+
+def judge(
+    spec: str, family: str, played: Sequence[Engine], count: int, playouts: int, seed: int
+) -> Judged:
+    """One family, with ``count`` positions at each table size."""
+    parts = []
+    for each in played:
+        own_seed = derive_seed(seed, f"{family} {each.rules.players}")
+        positions = FAMILIES[family](each, count, np.random.default_rng(own_seed))
+        turns = turns_of(spec, positions, seed)
+        parts.append((turns[:, 0] == CALL, losses(positions, turns, playouts, own_seed)))
+    return Judged(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def examples(spec: str, played: Engine, seed: int) -> list[list[str]]:
+    """How often the agent calls in three plain cases. ``played`` has two players."""
+    rng, plain = np.random.default_rng(derive_seed(seed, "examples")), Engine(Rules(players=3))
+    plain.set_position(PLAIN_WIN)
+    cases = {
+        "`Ac 3d` against `Kd Qs` and `Kh Js`, at 150, 190 and 195": plain,
+        "other certain wins": certain_wins(played, LIKELY_ASAFS, rng),
+        "a likely Asaf would land it on exactly 200": asaf_onto(played, LIKELY_ASAFS, rng, [200]),
+    }
+    calls = {name: turns_of(spec, each, seed)[:, 0] == CALL for name, each in cases.items()}
+    return [[name, f"{each.sum()} of {len(each)}"] for name, each in calls.items()]
+
+
+def main(
+    agent: Annotated[str, typer.Argument()] = "champion",
+    positions: Annotated[Count, typer.Option(help="Of each family at each table size.")] = 40,
+    playouts: Annotated[Count, typer.Option(help="Matches after each of two turns.")] = 96,
+    players: Annotated[list[int] | None, typer.Option(help="Table sizes [2 and 3].")] = None,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Print each family's mean loss in standard Yaniv, with its 95% interval."""
+    torch.set_num_threads(1)
+    played = [played_positions(Rules(players=size), seed) for size in players or (2, 3)]
+    table(["position", "calls"], examples(agent, played[0], seed))
+    rows = []
+    for family in FAMILIES:
+        called, lost = judge(agent, family, played, positions, playouts, seed)
+        counts = len(lost), called.sum(), np.count_nonzero(lost)
+        rows.append([family, *map(str, counts), percent(Tally.of(lost).mean())])
+    table(["family", "positions", "calls", "disputed", "loss, points of match chance"], rows)
+    print(f"\n{time.process_time():.0f} CPU-seconds")
+
+
+if __name__ == "__main__":
+    typer.run(main)
