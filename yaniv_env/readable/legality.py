@@ -1,14 +1,16 @@
 """What would be legal after any cards thrown, worked out from a view by the engine's own rules."""
 
+import heapq
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_env.actions import ACTIONS, CALL, TAKE, action_name
+from yaniv_env.cards import JOKER
 from yaniv_env.engine.dealing import give, remove
 from yaniv_env.engine.legal import find_legal, reason
-from yaniv_env.engine.native.bits import lowest
+from yaniv_env.engine.native.bits import RANK_OF, lowest
 from yaniv_env.engine.native.jit import kernel
 from yaniv_env.engine.native.records import BySeat, Rows
 from yaniv_env.engine.rulebook import Rulebook, rulebook
@@ -19,6 +21,9 @@ from yaniv_env.layout import ViewSeat, ViewTable
 from yaniv_env.view import View
 
 Throw = tuple[int, ...]
+
+MAX_THROWS = 2000
+"""Of one length. Only a very large hand has more, and it can have a million."""
 
 
 class Legality:
@@ -42,12 +47,15 @@ class Legality:
         """The legal actions once ``cards``, each legal in its turn, are down."""
         return self._allowed if cards == self.begun else self._by_rules(cards)[0]
 
-    def throws(self) -> list[Throw]:
-        """The legal throws, shortest first. Orders that offer the same ends count as one."""
-        found, level = [], [self.begun]
+    def throws(self) -> dict[Throw, list[int]]:
+        """The legal throws, shortest first, each with its endings.
+
+        Orders that offer the same ends count as one.
+        """
+        found, level = {}, [self.begun]
         while level:
             distinct = {}
-            for cards in level:
+            for cards in self._likeliest(level):
                 actions, place = self._by_rules(cards)
                 alike = (tuple(sorted(cards)), cards[:1], cards[-1:], place)
                 if alike not in distinct:
@@ -55,9 +63,18 @@ class Legality:
             level = []
             for cards, actions in distinct.values():
                 if cards and actions and actions[-1] >= TAKE:
-                    found.append(cards)
+                    found[cards] = [action for action in actions if action >= TAKE]
                 level += [(*cards, action) for action in actions if action < TAKE]
         return found
+
+    def _likeliest(self, throws: list[Throw]) -> list[Throw]:
+        """If there are too many, those with the fewest jokers, and then the most points."""
+        if len(throws) <= MAX_THROWS:
+            return throws
+        points = self._view.rank_values[self._row, RANK_OF].tolist()
+        return heapq.nsmallest(
+            MAX_THROWS, throws, lambda cards: (cards.count(JOKER), -sum(points[c] for c in cards))
+        )
 
     def objection(self, actions: Sequence[int]) -> str | None:
         """Why these actions, counted from the start of the turn, may not be played, if so."""

@@ -15,7 +15,7 @@ from yaniv_env.engine.rulebook import rulebook
 from yaniv_env.engine.state import RECENT
 from yaniv_env.engine.throws import slappable
 from yaniv_env.errors import IllegalActionError
-from yaniv_env.readable.legality import Legality
+from yaniv_env.readable.legality import Legality, Throw
 from yaniv_env.readable.turn import Turn
 from yaniv_env.view import View
 
@@ -98,18 +98,22 @@ class SeatView:
     @cached_property
     def throws(self) -> tuple[Cards, ...]:
         """The legal throws. Orders of a set with the same first and last card are listed once."""
-        return tuple(map(_named, self._legality.throws()))
+        return tuple(map(_named, self._endings))
 
     @cached_property
     def turns(self) -> tuple[Turn, ...]:
         """Each of ``throws`` with each of its draws, then any call or pass that stands alone."""
-        throws = self.throws if self.begun else (*self.throws, ())
-        return tuple(Turn(throw, draw) for throw in throws for draw in self.draws(throw))
+        alone = [] if self.begun else [Turn((), draw) for draw in self.draws(())]
+        throws = zip(self.throws, self._endings.values(), strict=True)
+        return (*(Turn(throw, _draw(end)) for throw, ends in throws for end in ends), *alone)
+
+    @cached_property
+    def _endings(self) -> dict[Throw, list[int]]:
+        return self._legality.throws()
 
     def draws(self, throw: str | Iterable[str]) -> tuple[str, ...]:
         """How ``throw`` may end: cards of the offer, then ``"stock"``, then ``"pass"``."""
-        endings = (action for action in self._legality.after(self._read(throw)) if action >= TAKE)
-        return tuple(_WORDS.get(action) or card_name(action - TAKE) for action in endings)
+        return tuple(_draw(end) for end in self._legality.after(self._read(throw)) if end >= TAKE)
 
     def slaps(self, throw: str | Iterable[str]) -> Cards:
         """The cards of the pack that would be slapped down if drawn after ``throw``."""
@@ -159,6 +163,10 @@ class SeatView:
 
 def _named(cards: Iterable[int]) -> Cards:
     return tuple(map(card_name, cards))
+
+
+def _draw(ending: int) -> str:
+    return _WORDS.get(ending) or card_name(ending - TAKE)
 
 
 def _numbered(cards: str | Iterable[str]) -> tuple[int, ...]:

@@ -1,5 +1,6 @@
 import copy
 import random
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ from yaniv_env import Engine, IllegalActionError, Rules
 from yaniv_env.actions import CALL, DRAW, TAKE, throw
 from yaniv_env.cards import card_name
 from yaniv_env.errors import AgentError
-from yaniv_env.readable import Opponent, PastTurn, SeatView, Turn
+from yaniv_env.readable import Opponent, PastTurn, SeatView, Turn, legality
 from yaniv_env.rules.presets import FULL_SIZE
 from yaniv_env.specs import make_agent
 from yaniv_env.specs import users as user_agents
@@ -267,3 +268,15 @@ def test_a_function_is_told_what_would_be_slapped_down_and_what_was():
     for action in (throw("9c"), DRAW):
         engine.step(action)
     assert seat_view(engine).opponents[0].recent == (PastTurn(("9c", "9s"), "slap"),)
+
+
+def test_a_hand_with_too_many_throws_lists_the_likeliest_and_may_play_any(monkeypatch):
+    hand = "2h 3h 4h 5h 6h 7h 8h Jo Jo"
+    engine = table({"hands": [hand, "4d"], "offer": "2c"}, Rules(hand_size=9))
+    every = seat_view(engine).throws
+    monkeypatch.setattr(legality, "MAX_THROWS", 10)
+    seat = seat_view(engine)
+    assert max(Counter(map(len, seat.throws)).values()) == 10
+    assert max(map(seat.points, seat.throws)) == max(map(seat.points, every)) == 35
+    left_out = next(cards for cards in every if cards not in seat.throws)
+    assert len(seat.actions((left_out, "stock"))) == len(left_out) + 1
