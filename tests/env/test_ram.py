@@ -1,5 +1,6 @@
 import sys
 
+import gymnasium
 import numpy as np
 import psutil
 import pytest
@@ -14,6 +15,12 @@ def test_too_many_tables_are_refused_with_the_memory_needed(monkeypatch):
     monkeypatch.setattr(ram, "free_memory", lambda: 6 * GB)
     with pytest.raises(YanivError, match=r"10,000,000 tables .* 2\d\.\d GB .* 6\.0 GB is free"):
         Engine(tables=10**7)
+
+
+def test_environments_count_their_observations_too(monkeypatch):
+    monkeypatch.setattr(ram, "free_memory", lambda: GB)
+    with pytest.raises(YanivError, match=r"100,000 environments .* 3\.\d GB.*num_envs"):
+        gymnasium.make_vec("yaniv_env:Yaniv-v0", 100_000, players=8)
 
 
 @pytest.mark.parametrize("method", ["fork", "view", "observe", "state"])

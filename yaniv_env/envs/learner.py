@@ -10,14 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from yaniv_env.actions import ACTIONS
 from yaniv_env.engine.arguments import check_actions, one_of
-from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.batch import TABLE_BYTES, Engine
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.rulebook import Episode, Reward
 from yaniv_env.envs import conventions
 from yaniv_env.envs.conventions import History, Info, RenderMode, ResetNeededError
 from yaniv_env.envs.opponents import LEARNER, Opponents, Seating
 from yaniv_env.errors import IllegalActionError, PositionError, whole_number
+from yaniv_env.layout import observation_size
 from yaniv_env.position import PositionLike
+from yaniv_env.ram import require_memory
 from yaniv_env.rules import RulesLike
 from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
@@ -27,6 +29,8 @@ News = dict[int, Info]
 """For the few tables that have some, what goes into ``info`` beside the mask and the seat."""
 
 MAX_ENVS = 100_000
+_OBJECT_BYTES, _ENTRY_BYTES = 5000, 18
+"""A table's generator and info; and for each entry, two observations and the space's bounds."""
 KEYWORDS = ("opponents", "seat", "on_illegal", "max_episode_steps")
 _NO_NEWS: Info = {}
 _MASK_ADVICE = (
@@ -66,6 +70,8 @@ class LearnerTables:
         self._lenient = one_of("on_illegal", on_illegal, OnIllegal) == "random"
         self._fixed_seat = self._check_seat(seat)
         self.max_episode_steps = _step_limit(max_episode_steps)
+        each = TABLE_BYTES + _OBJECT_BYTES + _ENTRY_BYTES * observation_size(self.rules.players)
+        require_memory(count * each, f"{count:,} environments", "lower num_envs")
         self.engine = Engine(self.rules, count, episode=episode, reward=reward, auto_reset=False)
         self.observation_space = conventions.observation_box(self.rules.players)
         self.seating = Seating(opponents, self.engine)
