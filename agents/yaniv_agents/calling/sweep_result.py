@@ -194,7 +194,7 @@ def _sample_to_decide(measure: Measure, table: TableSweep) -> str:
     unit = "matches" if measure.name == "matches_won" else "hands"
     needed = getattr(table, unit) * (widest / wanted) ** 2
     step = 10 ** max(int(math.log10(needed)) - 1, 0)
-    gap = f"{wanted * (100 if measure.is_rate else 1):.2g}"
+    gap = f"{wanted * (100 if measure.is_rate else 1):#.2g}"
     return (
         f"To decide it, play about {math.ceil(needed / step) * step:,} {unit} a threshold, which "
         f"would give each gap to within {gap} {measure.unit}."

@@ -118,9 +118,10 @@ def test_a_sweep_that_all_tie_is_inconclusive_and_names_the_sample_that_decides_
 
 
 def test_a_tie_at_the_top_marks_every_threshold_that_may_be_the_best():
-    sweep = sweep_thresholds(thresholds=[0, 1, 5], hands=400, **QUICK | {"confirm": True})
-    assert (sweep.tables[0].confirmed, rings(sweep)[0]) == (True, [0, 1])
-    assert re.findall(r"\* (\d)", str(sweep)) == ["0", "1"]
+    run = QUICK | {"confirm": True, "objective": "points"}
+    sweep = sweep_thresholds(thresholds=[0, 3, 4], hands=2000, **run)
+    assert (sweep.tables[0].confirmed, rings(sweep)) == (True, [[], [3, 4], []])
+    assert re.findall(r"\* (\d)", str(sweep)) == ["3", "4"]
     assert "Inconclusive" in str(sweep)
 
 
