@@ -1,6 +1,7 @@
 """Fields as people type them, and pydantic's complaints about them as one plain line."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, TypeVar, get_args
 
@@ -28,8 +29,8 @@ def read_json(text: str, source: PathLike, line: int = 1) -> Any:
 
 
 def word(value: Any) -> Any:
-    """A keyword without its letter case and padding."""
-    return value.strip().lower() if isinstance(value, str) else value
+    """A keyword without its letter case, width and padding."""
+    return unicodedata.normalize("NFKC", value).strip().lower() if isinstance(value, str) else value
 
 
 def identifier(text: object) -> str:
@@ -48,7 +49,9 @@ def plain_keys(value: Any) -> Any:
 
 
 def _whole(value: Any) -> Any:
-    """Let numpy's integers, and 2.0, pass for Python's."""
+    """Let numpy's integers, 2.0 and "2" pass for Python's."""
+    if isinstance(value, str) and re.fullmatch(r"\s*\d{1,9}\s*", value):
+        return int(value)
     value = value.item() if getattr(value, "shape", None) == () else value
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
@@ -85,6 +88,8 @@ def explain(
     if problem["type"] == "missing":
         message = f"{where} is missing"
     elif noun == "key":
+        if problem["type"] in ("literal_error", "int_type"):
+            reason += f", not {brief(problem['input'])}"
         message = f"{where}: {reason}" if where else reason
     else:
         if problem["type"] in ("greater_than_equal", "less_than_equal"):

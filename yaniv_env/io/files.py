@@ -79,14 +79,8 @@ def parse_json(text: str, source: PathLike, *, line: int = 1) -> Any:
             parse_constant=_finite_number,
         )
     except json.JSONDecodeError as error:
-        rest = text[error.pos :].rstrip()
-        cut_off = error.msg.startswith("Unterminated") or any(
-            literal.startswith(rest) for literal in ("true", "false", "null")
-        )
-        reason = "the text ends too soon, as if cut off" if cut_off else error.msg
-        raise FileError(
-            f"{source}, line {line + error.lineno - 1}, column {error.colno}: not JSON: {reason}"
-        ) from None
+        where = f"{source}, line {line + error.lineno - 1}, column {error.colno}"
+        raise FileError(f"{where}: not JSON: {_json_fault(error)}") from None
     except FileError as error:
         raise FileError(f"{where}: {error}") from None
 
@@ -166,6 +160,24 @@ def _checked(path: PathLike) -> Path:
         raise FileError(f"{brief(path)} is not a path: give the name of a file or folder")
     # A shell leaves the tilde in --out=~/runs alone. Path.expanduser raises on "~draft.toml".
     return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    """The parser says what it expected. For the usual slips, say what is there instead."""
+    before, rest = error.doc[: error.pos].strip(), error.doc[error.pos :].rstrip()
+    if not before and not rest:
+        return "it is empty"
+    if error.msg.startswith("Unterminated") or any(
+        literal.startswith(rest) for literal in ("true", "false", "null")
+    ):
+        return "the text ends too soon, as if cut off"
+    if before.endswith(",") and rest.startswith(("]", "}")):
+        return f"remove the comma before the closing {rest[0]}"
+    if rest.startswith(("#", "//", "/*", "```")):
+        return f"it cannot hold comments or Markdown, so remove {brief(rest.splitlines()[0], 30)}"
+    if rest.startswith(("'", "“", "‘", "„")):
+        return 'put keys and text in straight double quotes, as in "offer"'
+    return error.msg
 
 
 def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

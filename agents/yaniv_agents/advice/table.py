@@ -46,15 +46,8 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-def _number(value: Any) -> Any:
-    return int(value) if isinstance(value, str) and re.fullmatch(r"\s*\d{1,9}\s*", value) else value
-
-
 def _numbers(value: Any) -> Any:
     return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
-
-
-_Number = Annotated[Number, BeforeValidator(_number)]
 
 
 class Table(Closed):
@@ -67,12 +60,12 @@ class Table(Closed):
         Field(min_length=1, max_length=MAX_PLAYERS - 1),
         BeforeValidator(_listed),
     ]
-    turn: _Number | None = None
-    scores: Annotated[list[_Number], BeforeValidator(_numbers)] | None = None
+    turn: Number | None = None
+    scores: Annotated[list[Number], BeforeValidator(_numbers)] | None = None
     pile: Cards | None = None
     shown: Cards = Field(default_factory=list)
     wild_rank: Annotated[int, BeforeValidator(parse_rank)] | None = None
-    caller: _Number | None = None
+    caller: Number | None = None
     end_call: bool = False
     own_offer: bool = False
 

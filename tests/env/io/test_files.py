@@ -181,3 +181,18 @@ def test_a_file_that_windows_holds_open_is_kept_and_the_fix_is_named(tmp_path, m
     with pytest.raises(FileError, match=r"results\.csv .*denied.*close it"):
         write_text(file, "new", overwrite=True)
     assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (" \n", "it is empty"),
+        ('{"turn": [1, 2,\n]}', "comma"),
+        ("// my table\n{}", "comments.*remove '// my table'"),
+        ("```json\n{}\n```", "Markdown"),
+        ("{“turn”: 1}", "straight double quotes"),
+    ],
+)
+def test_the_usual_slips_in_json_are_named(text, cause):
+    with pytest.raises(FileError, match=cause):
+        parse_json(text, "table.json")

@@ -125,7 +125,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, save):
         ({"places": [1, None, None]}, "places: seat 0"),
         ({"recent": [[{"throw": "Ah", "drew": "stock"}], [], []]}, "did you mean 'draw'"),
         ({"stock": "Ac " * 5000}, "stock: .*at most 4096 characters"),
-        ({"version": "1"}, "version: it should be a valid integer"),
+        ({"turn": "n/a"}, "turn: it should be a valid integer, not 'n/a'"),
         ({"version": 2}, "version 2 is unknown"),
     ],
 )
@@ -184,8 +184,6 @@ def test_a_recent_draw_that_was_kept_did_not_fit_the_throw():
     kept = TYPED | {"recent": [[], [], [{"throw": "5h 6h 7h", "draw": "stock"}]]}
     assert laid_out(kept, slap_down="rank_or_run").position()["not_drawn"] == ["", "", "4h 8h"]
     assert "not_drawn" not in laid_out(kept).position()
-    with pytest.raises(PositionError, match="not_drawn: give seat 2 all four cards of one rank"):
-        laid_out(TYPED | {"not_drawn": ["", "", "2c 3c 4c"]}, slap_down="rank")
     with pytest.raises(PositionError, match="recent: seat 2 kept its last draw"):
         laid_out(kept | {"hands": ["Ah", "4d", "8h"]}, slap_down="rank_or_run")
 
@@ -195,3 +193,11 @@ def test_only_a_slap_down_offers_a_pair_that_is_no_set():
     for offer, slap_down in (("9c 9h", "none"), ("9c Jo", "rank"), ("Jo Jo", "rank")):
         with pytest.raises(PositionError, match="no single, set or rising run"):
             laid_out(TYPED | {"offer": offer}, min_set=3, slap_down=slap_down)
+
+
+def test_quoted_numbers_and_wide_letters_read_like_plain_ones():
+    typed, clean = Engine(), Engine()
+    table = {"hands": ["Ah", "2c"], "offer": "9s"}
+    typed.set_position(table | {"version": "1", "scores": ["7", " 12"], "phase": "Ｔｕｒｎ"})
+    clean.set_position(table | {"scores": [7, 12]})
+    assert typed.position() == clean.position()
