@@ -86,8 +86,8 @@ class Narrator:
             return
         if event["result"] == "call":
             lowest = "ties for" if totals.count(totals[caller]) > 1 else "is"
-            total = f"{names.whose(caller)} {totals[caller]}"
-            yield f"The call stands: {total} {lowest} the lowest total."
+            own = f"{names.whose(caller)} {totals[caller]}"
+            yield f"The call stands: {own} {lowest} the lowest total."
             yield f"{names.does(caller, 'win the hand', 'score 0')}."
             return
         beats = "ties" if totals[winner] == totals[caller] else "beats"
