@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from yaniv_agents.network.champion import CHAMPION, champion_file, differences
+from yaniv_agents.network.champion import CHAMPION, CHAMPION_V1, champion_file, differences
 from yaniv_env.errors import AgentError, brief, printable, reported_as, require
 from yaniv_env.rules import Rules
+from yaniv_env.rules.clubs import beyond_clubs
 from yaniv_env.specs.protocol import Agent
 
 if TYPE_CHECKING:
@@ -36,6 +37,12 @@ def champion(rules: Rules, seed: int = 0, temperature: float = 0) -> "NetworkAge
     return _load(champion_file(rules), CHAMPION, rules, seed, temperature)
 
 
+def champion_v1(rules: Rules, seed: int = 0, temperature: float = 0) -> "NetworkAgent":
+    """The champion of the first release. It never changes, so comparisons can be repeated."""
+    _check(temperature)
+    return _load(champion_file(rules, CHAMPION_V1), CHAMPION_V1, rules, seed, temperature)
+
+
 def _check(temperature: float) -> None:
     require("train", "a trained agent", "torch", "safetensors")
     if isinstance(temperature, str | bool) or not 0 <= temperature < math.inf:
@@ -50,13 +57,20 @@ def _load(path: Path, name: str, rules: Rules, seed: int, temperature: float) ->
         raise AgentError(f"{path} holds no {WEIGHTS_FILE}: name a folder that `yaniv train` wrote")
     with reported_as(AgentError):
         network, header = load_weights(path)
-    warn_if_untrained(name, rules, header.rules)
+    warn_if_untrained(name, rules, header.rules, header.clubs > 0)
     return NetworkAgent(network, seed, temperature)
 
 
-def warn_if_untrained(name: str, rules: Rules, trained: Sequence[Rules]) -> None:
+def warn_if_untrained(
+    name: str, rules: Rules, trained: Sequence[Rules], at_clubs: bool = False
+) -> None:
     """Warn, once in each process, if ``rules`` are not among those that an agent has met."""
-    nearest = min((differences(rules, game) for game in trained), key=len)
+    if not all(differences(rules, game) for game in trained):
+        return
+    # Against a game of the same preset, the differences are what the user chose.
+    alike = [game for game in trained if game.name == rules.name] or trained
+    nearest = min((differences(rules, game) for game in alike), key=len)
+    nearest = beyond_clubs(rules) if at_clubs else nearest
     changes = ", ".join(f"{key}={value}" for key, value in nearest.items())
     changes = changes if len(nearest) <= 3 else f"these {rules.name} rules"
     message = f"{printable(name)} was not trained with {changes}: it plays legally, but may be weak"

@@ -25,6 +25,7 @@ def asaf_risk(network: Network, view: View) -> Floats:
     others = np.arange(1, view.rules.players)
     values = view.rank_values[:, None, RANK_OF]
     known, total = view.known[:, others].astype(np.int64), view.total[:, None]
+    total = total - (not view.rules.asaf_on_tie)
     points, playing = (known * values).sum(axis=2), view.active[:, others] > 0
     lost = (playing & (known.sum(axis=2) == view.cards[:, others]) & (points <= total)).any(axis=1)
     safe = (~playing | (points > total)).all(axis=1)

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from yaniv_env.rules import Rules
 
-CHAMPION = "champion"
+CHAMPION, CHAMPION_V1 = "champion", "champion-v1"
 
-_FOLDER = Path(__file__).parents[1] / "weights"
-_DUEL, _GENERAL = _FOLDER / "duel.safetensors", _FOLDER / "general.safetensors"
+_WEIGHTS = Path(__file__).parents[1] / "weights"
+FOLDERS = {CHAMPION: _WEIGHTS / "v1", CHAMPION_V1: _WEIGHTS / "v1"}
 _LIMITS = ("max_turns", "max_hands", "min_players")
 """Rules that make no difference to good play."""
 
@@ -17,6 +17,6 @@ def differences(rules: Rules, other: Rules) -> dict[str, object]:
     return {key: value for key, value in rules.differences(other).items() if key not in _LIMITS}
 
 
-def champion_file(rules: Rules) -> Path:
+def champion_file(rules: Rules, name: str = CHAMPION) -> Path:
     """Two-player standard Yaniv has a network of its own; one other plays the rest."""
-    return _GENERAL if differences(rules, Rules()) else _DUEL
+    return FOLDERS[name] / f"{'general' if differences(rules, Rules()) else 'duel'}.safetensors"

@@ -1,5 +1,6 @@
 """Weights files: safetensors, with a versioned header that says how they were made."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -17,7 +18,8 @@ from yaniv_env.io.formats import Format, Frozen, file_in
 from yaniv_env.rules import Rules
 
 WEIGHTS_FILE = "weights.safetensors"
-FORMAT = Format("yaniv-weights")
+FORMAT = Format("yaniv-weights", upgrades=(dict,))
+"""Version 2 has more inputs, which ``Network`` sees to, and a checksum."""
 MAX_BYTES = 1_000_000_000
 
 
@@ -36,6 +38,8 @@ class Header(Frozen):
     shape: Shape
     rules: list[Rules] = Field(min_length=1, max_length=256)
     """Every game and table size that its last run trained on."""
+    clubs: int = 0
+    """How many clubs' rules it drew besides."""
     runs: list[Origin]
     """Oldest first: a run that starts from other weights adds to their list."""
 
@@ -46,8 +50,16 @@ def write_tensors(
     """Write or replace a safetensors file atomically."""
     described = kind.stamp(header.model_dump(mode="json"))
     plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    described["checksum"] = _checksum(described, plain)
     data = safetensors.torch.save(plain, {"yaniv": json.dumps(described, separators=(",", ":"))})
     write_bytes(path, data, overwrite=True)
+
+
+def _checksum(described: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(described).encode())
+    for name in sorted(tensors):
+        digest.update(name.encode() + tensors[name].reshape(-1).view(torch.uint8).numpy().tobytes())
+    return digest.hexdigest()
 
 
 def read_tensors(path: PathLike, kind: Format, header: type[M]) -> tuple[dict[str, Tensor], M]:
@@ -64,7 +76,11 @@ def read_tensors(path: PathLike, kind: Format, header: type[M]) -> tuple[dict[st
     metadata = json.loads(data[8 : 8 + size]).get("__metadata__") or {}
     described = parse_json(metadata.get("yaniv", "{}"), path)
     with reported_as(FileError, f"{path}: "):
-        described = kind.open(described)
+        written, described = described, kind.open(described)
+    if "checksum" in written or str(written["version"]) != "1":
+        checksum = written.pop("checksum", None)
+        if checksum != _checksum(written, tensors):
+            raise FileError(f"{path} is damaged, for its checksum is wrong: copy it again")
     with reported_as(FileError, f"{path} has a damaged header: "):
         return tensors, validate(header, described)
 

@@ -15,11 +15,11 @@ from yaniv_env import Engine, Rules
 from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.rules.presets import FULL_SIZE
 
-FILES = sorted((Path(yaniv_agents.__file__).parent / "weights").glob("*.safetensors"))
+FILES = sorted((Path(yaniv_agents.__file__).parent / "weights").rglob("*.safetensors"))
 
 
 def test_the_weights_are_small_and_say_how_they_were_made():
-    assert 0 < sum(file.stat().st_size for file in FILES) < 10_000_000
+    assert 0 < sum(file.stat().st_size for file in FILES) < 12_000_000
     for run in (run for file in FILES for run in load_weights(file)[1].runs):
         assert run.command.startswith("yaniv train --config train/champion/")
         assert run.cpu_seconds > 0

@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
@@ -10,8 +11,9 @@ from support import DATA
 from support.games import EVERY_GAME, advance
 from yaniv_agents import make_agent
 from yaniv_agents.network.features.encode import encode
+from yaniv_agents.network.features.secrets import encode_secrets
 from yaniv_agents.network.weights import load_weights, save_weights
-from yaniv_env import Engine, YanivError
+from yaniv_env import Engine, Rules, YanivError
 
 SAMPLE = DATA / "weights_v1.safetensors"
 
@@ -19,7 +21,7 @@ SAMPLE = DATA / "weights_v1.safetensors"
 def outputs(network):
     """Sums that any change to a feature or a layer would move."""
     sums = []
-    for rules in EVERY_GAME:
+    for rules in EVERY_GAME[:7]:  # The presets that there were.
         engine = advance(Engine(rules, 16, seed=2), 150)
         inputs = encode(engine.view(), engine.action_mask())
         summary = network(inputs)
@@ -28,9 +30,36 @@ def outputs(network):
     return sums
 
 
+def match_outputs(network):
+    """The same for what version 2 added, the critic's inputs included."""
+    sums = []
+    for rules in (Rules(), Rules.preset("slapdown", players=4, asaf_on_tie=False, asaf_extra=10)):
+        engine, agent = Engine(rules, 64, seed=2), make_agent("greedy", rules)
+        engine.set_scores(np.random.default_rng(0).integers(60, 200, (64, rules.players)))
+        for _ in range(40):
+            engine.step(agent.act(engine.view(), engine.action_mask()))
+        inputs = encode(engine.view(), engine.action_mask())
+        summary, secrets = (
+            network(inputs),
+            encode_secrets(engine.view(), engine.hands(), inputs.offsets),
+        )
+        logits = network.logits(inputs, summary).flatten()[inputs.slots]
+        outputs = logits, *network.criticise(inputs, summary, secrets.hands)
+        features = inputs.rules, inputs.table, inputs.seats, inputs.choices, secrets.hands
+        sums += [abs(each).sum().item() for each in (*outputs, *features)]
+    return sums
+
+
 def test_weights_of_version_1_give_the_outputs_that_they_gave():
     expected = json.loads((DATA / "weights_v1_outputs.json").read_text())
     assert outputs(load_weights(SAMPLE)[0]) == pytest.approx(expected, rel=1e-4)
+
+
+def test_weights_of_version_2_give_the_outputs_that_they_gave():
+    expected = json.loads((DATA / "weights_v2_outputs.json").read_text())
+    assert match_outputs(load_weights(DATA / "weights_v2.safetensors")[0]) == pytest.approx(
+        expected, rel=1e-4
+    )
 
 
 def with_header(**changes):
@@ -48,7 +77,7 @@ def with_header(**changes):
         (lambda: b"cos\nsystem\n(S'true'\ntR.", "no safetensors file"),
         (lambda: safetensors.torch.save({"weight": torch.ones(2)}), "not a yaniv-weights file"),
         (lambda: (DATA / "checkpoint_v1.safetensors").read_bytes(), "not a yaniv-weights file"),
-        (lambda: with_header(version=2), "upgrade"),
+        (lambda: with_header(version=3), "upgrade"),
         (lambda: with_header(shape={"width": 10**9}), "damaged header"),
         (lambda: with_header(shape={"width": 99}), "do not fit"),
         (lambda: with_header(rules=[{"players": 9}]), "damaged header"),

@@ -1,4 +1,4 @@
-"""Muon, against the definitions of its two halves."""
+"""The optimisers, against their definitions."""
 
 import copy
 
@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from yaniv_train.run.optimizer import Muon, orthogonalise
+from yaniv_train.run.optimizer import Muon, Soap, orthogonalise
 
 
 def layers():
@@ -55,13 +55,34 @@ def test_biases_and_output_rows_step_as_adam_does():
     torch.testing.assert_close(ours.state_dict(), theirs.state_dict())
 
 
+def test_soap_evens_out_inputs_that_are_nearly_alike_and_leaves_silent_ones_alone():
+    random = torch.Generator().manual_seed(0)
+    inputs = torch.randn(256, 1, generator=random) + 0.02 * torch.randn(256, 12, generator=random)
+    inputs[:, -1] = 0
+    targets = (inputs[:, :6] - inputs[:, 5:11]) / 0.02
+
+    def loss_after(kind):
+        module = nn.Sequential(layers()[0])
+        optimizer = kind(module)
+        for _ in range(200):
+            optimizer.zero_grad()
+            (loss := (module(inputs) - targets).square().mean()).backward()
+            optimizer.step()
+        assert torch.equal(module[0].weight[:, -1], layers()[0].weight[:, -1])
+        return loss.item()
+
+    adam = loss_after(lambda module: torch.optim.Adam(module.parameters(), 0.2))
+    assert loss_after(lambda module: Soap(module, 0.2, 0)) < adam / 2
+
+
+@pytest.mark.parametrize("kind", [Muon, Soap])
 @pytest.mark.parametrize("state", ["state_dict", "named_state"])
-def test_its_saved_state_gives_the_same_next_step(state):
+def test_its_saved_state_gives_the_same_next_step(kind, state):
     first = layers()
-    optimizer = Muon(first, 0.1, 0.5)
+    optimizer = kind(first, 0.1, 0.5)
     update(first, optimizer, 0)
     second = copy.deepcopy(first)
-    restored = Muon(second, 0.1, 0.5)
+    restored = kind(second, 0.1, 0.5)
     getattr(restored, f"load_{state}")(copy.deepcopy(getattr(optimizer, state)()))
     update(first, optimizer, 1)
     update(second, restored, 1)

@@ -1,29 +1,72 @@
-"""The advantage estimate, against a case worked out in full."""
+"""The advantage estimate, the luck taken out of it, and the choice of rows to learn from."""
 
 import numpy as np
 import pytest
+import torch
 
-from yaniv_train.selfplay.ppo import with_targets
-from yaniv_train.selfplay.rollout import Ending, Step
-
-
-def step(mover, values, rewards=None):
-    ending = Ending(1, 2)
-    if rewards:
-        ending.over[0], ending.rewards[0] = True, rewards
-    seats = np.array([[mover, 1 - mover]])
-    return Step(None, None, seats, None, np.zeros(1), None, np.float32([values]), ending)
+from yaniv_agents.network.champion import champion_file
+from yaniv_agents.network.weights import load_weights
+from yaniv_env import Rules
+from yaniv_train import TrainConfig
+from yaniv_train.selfplay.actors import seat_actors
+from yaniv_train.selfplay.ppo import choose_rows, minibatches
+from yaniv_train.selfplay.rollout import Experience, advantages
 
 
 def test_three_decisions_with_a_hand_that_ends_after_the_second():
     """With λ = 1/2, for seat 0: the errors are 3 - 1 = 2, 4 - 3 = 1 and 2 - 0 = 2.
 
     The hand's end cuts the third off, so the advantages are 2 + 1/2, 1 and 2. For seat 1 the
-    errors are -1, -2 and -2, which give -2, -2 and -2. The movers' are 2.5, -2 and 2.
+    errors are -1, -2 and -2, which give -2, -2 and -2.
     """
-    steps = [step(0, [1, -1]), step(1, [3, -2], rewards=[4, -4]), step(0, [0, 1])]
-    batches = with_targets(steps, np.float32([[2, -1]]), gae_lambda=0.5)[::-1]
-    assert [batch.returns[0].tolist() for batch in batches] == [[3.5, -3], [-4, 4], [2, -1]]
-    own = np.array([2.5, -2, 2])
-    standard = (own - own.mean()) / own.std()
-    assert [batch.advantages[0] for batch in batches] == pytest.approx(standard, abs=1e-5)
+    values = np.float32([[[1, -1]], [[3, -2]], [[0, 1]], [[2, -1]]])
+    rewards = np.float32([[[0, 0]], [[4, -4]], [[0, 0]]])
+    gains = advantages(values, rewards, np.array([[False], [True], [False]]), 0.5)
+    assert [gain[0].tolist() for gain in gains] == [[2.5, -2], [1, -2], [2, -2]]
+
+
+def rollout(luck_weight, gae_lambda=0.9, tables=2048, horizon=12):
+    network = load_weights(champion_file(Rules(), "champion-v1"))[0]
+    with torch.no_grad():
+        network.luck.bias[0] = luck_weight
+    config = TrainConfig(tables=tables, horizon=horizon, gae_lambda=gae_lambda)
+    return Experience.join(seat_actors(config, network, 1, 0, {})[0].roll_out([0])[0])
+
+
+def test_luck_has_a_mean_of_0_and_comes_off_the_advantage_but_not_the_return():
+    plain, corrected = rollout(0, gae_lambda=0), rollout(-1, gae_lambda=0)
+    errors = plain.luck.std(axis=0) / len(plain.luck) ** 0.5
+    assert (np.abs(plain.luck.mean(axis=0)) <= 4 * errors).all()
+    assert errors[0] > 0
+    assert corrected.advantages == pytest.approx(plain.advantages + plain.luck[:, 0], abs=1e-5)
+    assert corrected.returns == pytest.approx(plain.returns, abs=1e-5)
+
+
+def test_important_rows_are_chosen_more_often_and_their_weights_undo_that():
+    random = np.random.default_rng(0)
+    importance = np.float32([0, 0, 1, 1, 2, 8] * 10)
+    times = np.zeros(60)
+    for _ in range(500):
+        rows, weights = choose_rows(importance, 15, random)
+        times += np.bincount(rows, minlength=60)
+    by_kind = times.reshape(10, 6).mean(axis=0) / 500
+    assert by_kind[5] == pytest.approx(5 * by_kind[0], rel=0.1)
+    assert by_kind * weights[:6] == pytest.approx([0.25] * 6, rel=0.1)
+
+
+def test_keeping_everything_uses_each_row_once_with_its_own_choices():
+    whole = rollout(0, tables=32, horizon=4)
+    batches = minibatches(whole, 32, 1, np.random.default_rng(0))
+    again = Experience.join(batches)
+
+    def rows(each):
+        inputs = each.inputs
+        return sorted(
+            (inputs.table[row].tobytes(), inputs.choices[inputs.rows == row].tobytes(), chosen)
+            for row, chosen in enumerate(each.chosen)
+        )
+
+    assert [len(batch.chosen) for batch in batches] == [32] * 4
+    assert rows(again) == rows(whole)
+    assert (again.weights == 1).all()
+    assert (again.advantages.mean(), again.advantages.std()) == pytest.approx((0, 1), abs=1e-4)

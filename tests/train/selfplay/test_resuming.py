@@ -1,5 +1,6 @@
 """Checkpoints, stopping, and several processes."""
 
+import lzma
 import os
 import shutil
 import signal
@@ -83,6 +84,24 @@ def test_a_signal_stops_the_run_after_its_iteration(yaniv, monkeypatch, number):
     assert same_weights("run", unbroken(steps=1280))
 
 
+@pytest.mark.parametrize("workers", [2, 4])
+def test_with_actors_on_threads_a_resumed_run_ends_as_an_unbroken_one(monkeypatch, workers):
+    iterate = SelfPlayLearner.iterate
+    config = TrainConfig.load("run.toml", workers=workers, steps=3072, checkpoint_seconds=99)
+
+    def interrupted(self, schedule):
+        if schedule.iteration == 8:
+            signal.raise_signal(signal.SIGTERM)
+        return iterate(self, schedule)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(SelfPlayLearner, "iterate", interrupted)
+        assert not train(config, "run", progress=False).finished
+    shutil.copytree("run", "copy")
+    assert same_weights(resume("run", progress=False), train(config, "whole", progress=False))
+    assert resume("copy", workers=1, progress=False).finished
+
+
 def test_a_finished_run_goes_on_only_to_a_new_limit():
     run = unbroken(steps=256)
     assert resume(run, progress=False).steps == 256
@@ -97,6 +116,17 @@ def test_a_checkpoint_never_names_code_to_run():
     assert resume(run, opponents="py:own:Greedy", steps=512, progress=False).steps == 512
 
 
+@pytest.mark.parametrize("name", ["checkpoint", "weights"])
+@pytest.mark.parametrize("where", [0.3, 0.6, 0.9])
+def test_damage_in_the_middle_of_a_file_is_refused(name, where):
+    file = unbroken(steps=256).folder / f"{name}.safetensors"
+    data = bytearray(file.read_bytes())
+    data[int(len(data) * where)] ^= 1
+    file.write_bytes(data)
+    with pytest.raises(YanivError, match="damaged"):
+        resume("unbroken") if name == "checkpoint" else load_weights("unbroken")
+
+
 def test_a_cut_off_checkpoint_is_refused():
     file = unbroken(steps=256).folder / "checkpoint.safetensors"
     file.write_bytes(file.read_bytes()[:-100])
@@ -104,9 +134,14 @@ def test_a_cut_off_checkpoint_is_refused():
         resume("unbroken")
 
 
-def test_a_checkpoint_of_version_1_goes_on():
+@pytest.mark.parametrize(
+    ("sample", "optimizer"), [("checkpoint_v1.safetensors", "muon"), ("checkpoint_v2.xz", "soap")]
+)
+def test_a_checkpoint_of_each_version_goes_on_as_it_began(sample, optimizer):
     Path("run").mkdir()
-    shutil.copy(DATA / "checkpoint_v1.safetensors", "run/checkpoint.safetensors")
+    data, file = (DATA / sample).read_bytes(), Path("run/checkpoint.safetensors")
+    file.write_bytes(lzma.decompress(data) if sample.endswith(".xz") else data)
+    assert Checkpoint.load(file).status.config["optimizer"] == optimizer
     assert resume("run", steps=512, progress=False).steps == 512
     assert load_weights("run")[1].runs[0].steps == 512
 

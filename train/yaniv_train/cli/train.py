@@ -49,9 +49,9 @@ def command(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the last checkpoint in --out.")
     ] = False,
-    device: Annotated[str | None, option("--device", "NAME", "cpu or cuda [cpu].")] = None,
+    device: Annotated[str | None, option("--device", "NAME", "cpu, cuda or auto [cpu].")] = None,
     seed: Annotated[int | None, option("--seed", "N", "Decides the whole run [0].")] = None,
-    workers: Annotated[int | None, option("--workers", "N", "Threads for torch.")] = None,
+    workers: Annotated[int | None, option("--workers", "N", "Threads to play and learn on.")] = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,

@@ -68,8 +68,8 @@ class RunConfig(BaseModel):
     init: Spec | None = setting(None, "A run folder or weights file to start from.")
     shape: Shape = setting(Shape(), "The network's size, unless `init` decides it.")
     baseline: Spec = setting("greedy", "The opponent for the live results.")
-    device: Annotated[str, Word] = setting("cpu", "`cpu`, `cuda` or `cuda:N`.")
-    workers: int | None = setting(None, "Threads for torch; by default its own.", ge=1, le=1024)
+    device: Annotated[str, Word] = setting("cpu", "`cpu`, `cuda`, `cuda:N` or `auto`.")
+    workers: int | None = setting(None, "Threads; by default as many as are of use.", ge=1, le=1024)
 
     def __init__(self, /, **fields: Any) -> None:
         chosen = (fields.pop(name, None) for name in ("rules", "players", "set"))

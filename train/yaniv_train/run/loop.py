@@ -6,9 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import torch
 from pydantic import BaseModel, Field
 
-from yaniv_agents.network.weights import Origin
+from yaniv_agents.network.champion import FOLDERS, champion_file
+from yaniv_agents.network.model import Network
+from yaniv_agents.network.weights import Origin, load_weights
+from yaniv_env.seeds import derive_seed
 from yaniv_env.specs.protocol import Agent
 from yaniv_train.run.clock import Clock, Spent
 from yaniv_train.run.config import RunConfig
@@ -87,6 +91,18 @@ class Learner(Protocol):
 
     def save(self, folder: Path, status: Status) -> None:
         """Write the weights, and whatever else it keeps. Every process calls it."""
+
+
+def first_network(config: RunConfig) -> tuple[Network, list[Origin]]:
+    """The weights of ``init`` with the runs that made them, or else random ones."""
+    if config.init is not None:
+        name = config.init.strip().lower()
+        file = champion_file(config.rules[0], name) if name in FOLDERS else config.init
+        network, header = load_weights(file)
+        return network, header.runs
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(derive_seed(config.seed, "first weights"))
+        return Network(config.shape), []
 
 
 def train_to_limit(

@@ -19,7 +19,7 @@ from yaniv_train.run.folder import Row, RunFolder
 
 _REPORTS = 20
 _LONGEST_WAIT = 60
-_STEPS_A_HAND = 500
+_STEPS_A_HAND = 1000
 """One hand is played for this many steps learnt, which keeps measuring a small share of a run."""
 _FEWEST_HANDS, _MOST_HANDS = 64, 8192
 

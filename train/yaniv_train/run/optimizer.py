@@ -1,6 +1,6 @@
-"""Muon for the hidden layers' weights, and Adam for the rest.
+"""Optimisers that treat a hidden layer's weights as one matrix, with Adam for the rest.
 
-``torch.optim.Muon`` always works in bfloat16, which most processors can only emulate, slowly.
+Torch has no SOAP, and its Muon always works in bfloat16, which most processors only emulate.
 """
 
 from collections.abc import Mapping
@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adam import adam
 
+from yaniv_train.run.devices import has_bfloat16
+
 MOMENTUM = 0.9
 _QUINTIC = (3.4445, -4.7750, 2.0315)
 """The Newton-Schulz coefficients that Jordan et al. give for Muon."""
@@ -18,14 +20,98 @@ _SMALL = 64
 """Up to this size a product in bfloat16 takes longer to set up than one in float32 to do."""
 _ADAM_SIZE = 0.2
 """The typical size of one entry of Adam's step. Muon's is scaled to it, to share one rate."""
+_SOAP_MEMORY = 0.95
+_SOAP_REFRESH = 10
+"""Steps between updates of the axes, which cost as much as several steps."""
+
+State = dict[str, Tensor]
 
 
-def has_bfloat16(device: torch.device) -> bool:
-    """Whether bfloat16 is faster than float32 there."""
-    if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
-    features = torch.cpu.get_capabilities()
-    return device.type == "cpu" and any(features.get(name) for name in ("avx512_bf16", "amx_bf16"))
+class MatrixOptimizer(torch.optim.Optimizer):
+    """For all the weights of ``module``. Only those of its hidden layers decay."""
+
+    def __init__(self, module: nn.Module, lr: float, weight_decay: float) -> None:
+        named = list(module.named_parameters())
+        groups = [
+            {"params": chosen, "hidden": hidden}
+            for hidden in (True, False)
+            if (chosen := [each for each in named if _is_hidden(*each) == hidden])
+        ]
+        settings = {"lr": lr, "weight_decay": weight_decay, "beta2": 0.99, "eps": 1e-6}
+        super().__init__(groups, settings)
+
+    def first_state(self, weights: Tensor) -> State:
+        """What is remembered about a hidden layer before its first step."""
+        return {"momentum": torch.zeros_like(weights)}
+
+    def direction(self, gradient: Tensor, state: State) -> Tensor:
+        """A hidden layer's step at a rate of 1. It brings ``state`` up to date."""
+        raise NotImplementedError
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        """Apply the gradients."""
+        with torch.enable_grad():
+            loss = None if closure is None else closure()
+        for group in self.param_groups:
+            used = [each for each in group["params"] if each.grad is not None]
+            if not group["hidden"]:
+                self._adam(used, group)
+                continue
+            for weights in used:
+                direction = self.direction(weights.grad, self._state_of(weights, group))
+                weights.mul_(1 - group["lr"] * group["weight_decay"])
+                weights.sub_(direction, alpha=group["lr"])
+        return loss
+
+    def _adam(self, used: list[Any], group: Mapping[str, Any]) -> None:
+        steps, means, squares = (
+            [self._state_of(weights, group)[key] for weights in used]
+            for key in ("step", "exp_avg", "exp_avg_sq")
+        )
+        plain: dict[str, Any] = {"amsgrad": False, "maximize": False, "weight_decay": 0}
+        settings = plain | {name: group[name] for name in ("lr", "beta2", "eps")}
+        tensors = used, [each.grad for each in used], means, squares
+        adam(*tensors, [], steps, fused=True, beta1=MOMENTUM, **settings)
+
+    def _state_of(self, weights: Tensor, group: Mapping[str, Any]) -> State:
+        """It is made at first need, and so on the device that the weights have by then."""
+        state: State = self.state[weights]
+        if not state and group["hidden"]:
+            state |= self.first_state(weights)
+        elif not state:
+            state["step"] = weights.new_zeros((), dtype=torch.float32)
+            state |= {key: torch.zeros_like(weights) for key in ("exp_avg", "exp_avg_sq")}
+        return state
+
+    def named_state(self) -> State:
+        """All that it remembers, under the names of the weights."""
+        return {
+            f"{name}/{key}": value
+            for group in self.param_groups
+            for name, weights in zip(group["param_names"], group["params"], strict=True)
+            for key, value in self._state_of(weights, group).items()
+        }
+
+    def load_named_state(self, state: Mapping[str, Tensor]) -> None:
+        """Take up a ``named_state``."""
+        own = self.named_state()
+        for label, value in state.items():
+            if label not in own or value.shape != own[label].shape:
+                raise ValueError(f"the optimiser's state does not fit, at {label}")
+            own[label].copy_(value)
+
+
+def _is_hidden(name: str, weights: Tensor) -> bool:
+    return name.endswith(".weight") and weights.dim() == 2 and len(weights) > 1
+
+
+class Muon(MatrixOptimizer):
+    """Steps by the orthogonalised Nesterov momentum (Jordan et al., 2024)."""
+
+    def direction(self, gradient: Tensor, state: State) -> Tensor:
+        ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
+        return orthogonalise(ahead).mul_(_ADAM_SIZE * max(ahead.shape) ** 0.5)
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
@@ -43,81 +129,41 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     return matrix
 
 
-class Muon(torch.optim.Optimizer):
-    """For all the weights of ``module``. Only those of its hidden layers decay."""
+class Soap(MatrixOptimizer):
+    """Adam along the principal axes of a layer's gradients (Vyas et al., 2024)."""
 
-    def __init__(self, module: nn.Module, lr: float, weight_decay: float) -> None:
-        hidden: list[tuple[str, Tensor]] = []
-        others: list[tuple[str, Tensor]] = []
-        for name, weights in module.named_parameters():
-            is_hidden = name.endswith(".weight") and weights.dim() == 2 and len(weights) > 1
-            (hidden if is_hidden else others).append((name, weights))
-        groups = [{"params": hidden, "hidden": True}, {"params": others, "hidden": False}]
-        super().__init__(
-            [group for group in groups if group["params"]],
-            {"lr": lr, "weight_decay": weight_decay, "beta2": 0.99, "eps": 1e-6},
-        )
+    def first_state(self, weights: Tensor) -> State:
+        # The count stays on the CPU, since reading it from a GPU would wait for that.
+        state = {"step": torch.zeros(()), "variance": torch.zeros_like(weights)}
+        for side, size in zip(("outputs", "inputs"), weights.shape, strict=True):
+            state[side] = weights.new_zeros(size, size)
+            state[f"{side}_axes"] = torch.eye(size).to(weights)
+        return super().first_state(weights) | state
 
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        """Apply the gradients."""
-        with torch.enable_grad():
-            loss = None if closure is None else closure()
-        for group in self.param_groups:
-            used = {each: each.grad for each in group["params"] if each.grad is not None}
-            if group["hidden"]:
-                self._muon(used, group["lr"], group["weight_decay"])
-            else:
-                self._adam(used, group)
-        return loss
+    def direction(self, gradient: Tensor, state: State) -> Tensor:
+        step, fresh = int(state["step"].add_(1)), 1 - _SOAP_MEMORY
+        state["outputs"].addmm_(gradient, gradient.T, beta=_SOAP_MEMORY, alpha=fresh)
+        state["inputs"].addmm_(gradient.T, gradient, beta=_SOAP_MEMORY, alpha=fresh)
+        if step <= 2 or step % _SOAP_REFRESH == 0:
+            _turn_axes(state)
+        left, right = state["outputs_axes"], state["inputs_axes"]
+        momentum = left.T @ state["momentum"].lerp_(gradient, 1 - MOMENTUM) @ right
+        variance = state["variance"].lerp_((left.T @ gradient @ right).square_(), fresh)
+        unbiased = (1 - _SOAP_MEMORY**step) ** 0.5 / (1 - MOMENTUM**step)
+        # Just after the axes turn, a variance may be far too small for its momentum.
+        turned = momentum.div_(variance.sqrt().add_(1e-8)).mul_(unbiased).clamp_(-1, 1)
+        # Rounding must not move the weights of an input that has never had a gradient.
+        return (left @ turned @ right.T).mul_(state["inputs"].diagonal() > 0)
 
-    def _muon(self, gradients: Mapping[Tensor, Tensor], rate: float, decay: float) -> None:
-        for weights, gradient in gradients.items():
-            state = self.state[weights]
-            if not state:
-                state["momentum"] = torch.zeros_like(weights)
-            ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
-            size = rate * _ADAM_SIZE * max(weights.shape) ** 0.5
-            weights.mul_(1 - rate * decay).sub_(orthogonalise(ahead), alpha=size)
 
-    def _adam(self, gradients: Mapping[Tensor, Tensor], group: Mapping[str, Any]) -> None:
-        for weights in gradients:
-            if not self.state[weights]:
-                self.state[weights] = {
-                    "step": weights.new_zeros(()),
-                    "exp_avg": torch.zeros_like(weights),
-                    "exp_avg_sq": torch.zeros_like(weights),
-                }
-        steps, means, squares = (
-            [self.state[weights][key] for weights in gradients]
-            for key in ("step", "exp_avg", "exp_avg_sq")
-        )
-        plain: dict[str, Any] = {"amsgrad": False, "maximize": False, "weight_decay": 0}
-        settings = plain | {name: group[name] for name in ("lr", "beta2", "eps")}
-        tensors = list(gradients), list(gradients.values()), means, squares
-        adam(*tensors, [], steps, fused=True, beta1=MOMENTUM, **settings)
+def _turn_axes(state: State) -> None:
+    """One step of power iteration on each side, with the axes sorted by their weight."""
+    for dimension, side in enumerate(("outputs", "inputs")):
+        axes, spread = state[f"{side}_axes"], state[side]
+        pulled = torch.addmm(axes, spread / (spread.trace() + 1e-30), axes, beta=1e-9)
+        order = (axes * pulled).sum(0).argsort(descending=True, stable=True)
+        state["variance"].copy_(state["variance"].index_select(dimension, order))
+        axes.copy_(torch.linalg.qr(pulled.index_select(1, order))[0])
 
-    def named_state(self) -> dict[str, Tensor]:
-        """All that it remembers, under the names of the weights."""
-        return {
-            f"{name}/{key}": value
-            for name, weights in self._named_weights().items()
-            for key, value in self.state.get(weights, {}).items()
-        }
 
-    def load_named_state(self, state: Mapping[str, Tensor]) -> None:
-        """Take up a ``named_state``."""
-        named = self._named_weights()
-        for label, value in state.items():
-            name, key = label.split("/")
-            weights = named[name]
-            if value.shape != (() if key == "step" else weights.shape):
-                raise ValueError(f"the optimiser's state does not fit {name}")
-            self.state[weights][key] = value.to(weights.device, copy=True)
-
-    def _named_weights(self) -> dict[str, Tensor]:
-        return {
-            name: weights
-            for group in self.param_groups
-            for name, weights in zip(group["param_names"], group["params"], strict=True)
-        }
+OPTIMIZERS = {"soap": Soap, "muon": Muon}

@@ -40,7 +40,9 @@ class Processes:
 
     def __enter__(self) -> Self:
         if self.size > 1:
-            distributed.init_process_group()
+            # Objects always travel by the CPU, so they need no GPU to have been chosen.
+            nccl = torch.cuda.is_available() and distributed.is_nccl_available()
+            distributed.init_process_group("cpu:gloo,cuda:nccl" if nccl else "gloo")
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -52,9 +54,14 @@ class Processes:
         """Whether this is the one process that reads and writes the run folder."""
         return self.rank == 0
 
-    def share(self, module: nn.Module) -> nn.Module:
-        """``module``, with the leader's weights and gradients averaged over all."""
-        return nn.parallel.DistributedDataParallel(module) if self.size > 1 else module
+    def average_gradients(self, module: nn.Module) -> None:
+        """Give every process the mean of their gradients, in one exchange."""
+        if self.size > 1:
+            gradients = [each.grad for each in module.parameters() if each.grad is not None]
+            distributed.all_reduce(sums := torch.cat([each.flatten() for each in gradients]))
+            parts = torch.split(sums / self.size, [each.numel() for each in gradients])
+            for gradient, mean in zip(gradients, parts, strict=True):
+                gradient.copy_(mean.view_as(gradient))
 
     def gather(self, own: T) -> list[T]:
         """Every process's value, by rank."""

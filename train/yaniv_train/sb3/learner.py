@@ -22,8 +22,8 @@ from yaniv_env.io.files import write_bytes
 from yaniv_env.seeds import derive_seed
 from yaniv_env.specs import make_agent
 from yaniv_env.specs.protocol import Agent
+from yaniv_train.run.devices import chosen_device
 from yaniv_train.run.loop import DIVERGED, Schedule, Status
-from yaniv_train.run.start import chosen_device
 from yaniv_train.sb3.config import MaskableConfig
 from yaniv_train.sb3.policy import NetworkPolicy
 from yaniv_train.sb3.vec_env import ScaledRewards, YanivVecEnv

@@ -9,11 +9,11 @@ import torch
 
 from yaniv_env.io.files import PathLike
 from yaniv_train.run.config import ConfigError
+from yaniv_train.run.devices import thread_count, threads
 from yaniv_train.run.folder import RunFolder
-from yaniv_train.run.loop import Run, Status, train_to_limit
+from yaniv_train.run.loop import Run, Status, first_network, train_to_limit
 from yaniv_train.run.monitor import Monitor
 from yaniv_train.run.processes import Processes, launched_by_torchrun
-from yaniv_train.run.start import first_network, thread_count, threads
 from yaniv_train.sb3.config import MaskableConfig
 from yaniv_train.sb3.learner import MaskableLearner
 

@@ -3,18 +3,27 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
 from yaniv_agents.network.features.encode import Indices
+from yaniv_agents.network.model import Network
 from yaniv_agents.network.weights import read_tensors, write_tensors
 from yaniv_env.io.files import FileError
 from yaniv_env.io.formats import Format
 from yaniv_train.run.loop import Status
 
-FORMAT = Format("yaniv-checkpoint")
+
+def _with_new_settings(status: dict[str, Any]) -> dict[str, Any]:
+    """A run of version 1 goes on as it began."""
+    before = {"keep": 1, "optimizer": "muon", "late_starts": 0}
+    config = status.get("config")
+    return status | {"config": before | config} if isinstance(config, dict) else status
+
+
+FORMAT = Format("yaniv-checkpoint", upgrades=(_with_new_settings,))
 
 Logbooks = dict[int, dict[str, Indices]]
 """One process's tables, by game."""
@@ -29,11 +38,21 @@ class Checkpoint:
     optimizer: dict[str, Tensor] = field(default_factory=dict)
     logbooks: dict[int, Logbooks] = field(default_factory=dict)
     """By the rank of the process."""
+    lagging: dict[str, Tensor] = field(default_factory=dict)
+    """The weights that the actors play the next rollout with, where they have threads."""
+
+    def optimizer_for(self, network: Network) -> dict[str, Tensor]:
+        """The optimiser's state. That of version 1 lacks the inputs that ``network`` has gained."""
+        return {
+            label: network.widen(label.partition("/")[0], each)
+            for label, each in self.optimizer.items()
+        }
 
     def save(self, path: Path) -> None:
         """Write or replace the file atomically."""
         tensors = {f"weights:{name}": each for name, each in self.weights.items()}
         tensors |= {f"optimizer:{name}": each for name, each in self.optimizer.items()}
+        tensors |= {f"lagging:{name}": each for name, each in self.lagging.items()}
         for rank, games in self.logbooks.items():
             for game, arrays in games.items():
                 for name, array in arrays.items():
@@ -55,4 +74,4 @@ class Checkpoint:
                 logbooks.setdefault(int(rank), {}).setdefault(int(game), {})[name] = tensor.numpy()
         except (ValueError, TypeError):
             raise FileError(f"{path} is damaged: its tables cannot be read") from None
-        return cls(status, groups["weights"], groups["optimizer"], logbooks)
+        return cls(status, groups["weights"], groups["optimizer"], logbooks, groups["lagging"])

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from yaniv_train.run.config import LIMITS, ConfigError, RunConfig, Word, setting
+from yaniv_agents.network.shape import Shape
+from yaniv_train.run.config import LIMITS, MAX_GAMES, ConfigError, RunConfig, Word, setting
 
 _MAY_CHANGE = (*LIMITS, "baseline", "device", "workers", "checkpoint_seconds")
 
@@ -24,8 +25,17 @@ class TrainConfig(RunConfig):
     opponent_share: float = setting(
         0.5, "The share of tables given to `opponents`; the rest are self-play.", ge=0, le=1
     )
-    tables: int = setting(2048, "Tables of each game, and rows in a minibatch.", ge=2, le=65_536)
-    learning_rate: float = setting(5e-3, "At the start; it falls evenly to 0.", gt=0, le=1)
+    clubs: int = setting(0, "Clubs' rules to draw at random, and learn too.", ge=0, le=MAX_GAMES)
+    shape: Shape = setting(
+        Shape(width=64, head_width=32, seat_width=16), "The network's size, unless `init` decides."
+    )
+    late_starts: float = setting(
+        0.5, "The share of matches that begin at scores where a lot hangs on a hand.", ge=0, le=1
+    )
+    keep: float = setting(0.5, "The share of decisions that are learnt from.", gt=0, le=1)
+    optimizer: Annotated[Literal["soap", "muon"], Word] = setting("soap", "For the hidden layers.")
+    tables: int = setting(1024, "Tables of each game, and rows in a minibatch.", ge=2, le=65_536)
+    learning_rate: float = setting(0.015, "At the start; it falls evenly to 0.", gt=0, le=1)
     weight_decay: float = setting(0.01, "On the hidden layers, times the rate.", ge=0, le=1)
     value_weight: float = setting(0.5, "The critic's share of the loss.", ge=0, le=100)
     belief_weight: float = setting(0.2, "The belief's share of the loss.", ge=0, le=100)

@@ -1,112 +1,162 @@
-"""One iteration of training: play, estimate advantages, and update the network."""
+"""One iteration of self-play: take the actors' rollouts, and update the network.
 
-import itertools
-from collections.abc import Mapping
+With more than one worker the actors play the next rollout meanwhile, with a copy of the weights.
+"""
+
+import copy
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from yaniv_agents import make_agent
 from yaniv_agents.network.agent import NetworkAgent
-from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.weights import WEIGHTS_FILE, Header, save_weights
-from yaniv_env import Engine, YanivError
-from yaniv_env.engine.rulebook import Episode
-from yaniv_env.seeds import derive_seed, table_seeds
+from yaniv_env import YanivError
+from yaniv_env.seeds import derive_seed
+from yaniv_train.run.devices import Staged, thread_count
 from yaniv_train.run.folder import CHECKPOINT_FILE
 from yaniv_train.run.loop import DIVERGED, Schedule, Status
-from yaniv_train.run.optimizer import Muon
+from yaniv_train.run.optimizer import OPTIMIZERS
 from yaniv_train.run.processes import Processes
+from yaniv_train.selfplay import actors
 from yaniv_train.selfplay.checkpoint import Checkpoint
 from yaniv_train.selfplay.config import TrainConfig
-from yaniv_train.selfplay.head_start import spread_scores, spread_turns
-from yaniv_train.selfplay.ppo import STATISTICS, Minibatch, Objective, with_targets
-from yaniv_train.selfplay.rollout import Tables
+from yaniv_train.selfplay.logbook import Logbook, join_arrays
+from yaniv_train.selfplay.ppo import STATISTICS, minibatches, objective
+from yaniv_train.selfplay.rollout import Experience
 
-GAMES_AT_ONCE = 4
-"""More would leave the last minibatches of an iteration too far from the policy that played."""
+Rollouts = list[list[Experience]]
+"""One actor's, by game."""
 
 
 class SelfPlayLearner:
-    """A network, its optimiser and its tables. ``saved`` has each game's logbook, to go on from."""
+    """A network, its optimiser and its actors, which go on from ``saved`` if that is given."""
 
     def __init__(
         self,
         config: TrainConfig,
         network: Network,
         processes: Processes,
-        saved: Mapping[int, Mapping[str, Indices]] | None = None,
+        saved: Checkpoint | None = None,
     ) -> None:
-        self.config = config
-        self.network, self.agent = network, NetworkAgent(network)
-        self._processes = processes
+        self.config, self.network, self.agent = config, network, NetworkAgent(network)
+        self._processes, device = processes, network.rules.device
+        self._seed = derive_seed(config.seed, f"training/{processes.rank}")
+        self._order = np.random.default_rng(self._seed).permutation(len(actors.games_of(config)))
+        self._at_once = min(len(self._order), actors.GAMES_AT_ONCE)
+        self.steps_each = self._at_once * config.tables * config.horizon * processes.size
+
+        workers = thread_count(config)
+        acting = min(workers - 1 if actors.is_staged(network) else workers // 2, config.tables)
+        self.threads = workers - acting
+        """For torch, on the thread that learns."""
+        self._lagging = copy.deepcopy(network) if acting else network
+        logbooks = saved.logbooks[processes.rank] if saved else {}
+        self._actors = actors.seat_actors(config, self._lagging, acting or 1, self._seed, logbooks)
+        self._pool = ThreadPoolExecutor(acting, initializer=_one_thread) if acting else None
+        self._coming: list[Future[Rollouts]] = []
+        self._logbooks: list[list[Logbook]] = []
+        """Each actor's from before the rollout that is coming, which a resumed run plays again."""
+
         if config.learn == "scores":
             network.learn_only_scores()
         decay = config.weight_decay if config.learn == "all" else 0
-        self.optimizer = Muon(network, config.learning_rate, decay)
-        self._objective = processes.share(Objective(network, config))
-        self._seed = derive_seed(config.seed, f"training/{processes.rank}")
-        episodes: list[Episode] = (
-            ["hand", "match"] if config.episode == "both" else [config.episode]
-        )
-        self._kinds = list(itertools.product(config.rules, episodes))
-        self._order = np.random.default_rng(self._seed).permutation(len(self._kinds))
-        self._at_once = min(len(self._kinds), GAMES_AT_ONCE)
-        self.steps_each = self._at_once * config.tables * config.horizon * processes.size
-        self.games = [self._seat(game, (saved or {}).get(game)) for game in range(len(self._order))]
+        self.optimizer = OPTIMIZERS[config.optimizer](network, config.learning_rate, decay)
+        self._entropy_bonus = torch.zeros((), device=device)
+        self._staged = Staged(self._differentiate, device) if actors.is_staged(network) else None
+        # A graph writes its gradients to the same places every time.
+        for weights in network.parameters():
+            weights.grad = torch.zeros_like(weights) if weights.requires_grad else None
+        if saved:
+            self.optimizer.load_named_state(saved.optimizer_for(network))
+            if acting and saved.lagging:
+                self._lagging.load_state_dict(saved.lagging)
 
-    def _seat(self, game: int, saved: Mapping[str, Indices] | None) -> Tables:
-        config, (rules, episode) = self.config, self._kinds[game]
-        # Runs that build on one another must not meet the same deals again.
-        seeds = table_seeds(self._seed, f"game {game} from {config.init}", config.tables)
-        engine = Engine(rules, config.tables, episode=episode, seeds=seeds)
-        if episode == "match":
-            spread_scores(engine, int(seeds[0]))
-        # Games that take turns move on so slowly that their tables would stay in step.
-        if len(self._kinds) > GAMES_AT_ONCE:
-            spread_turns(engine, int(seeds[1]))
-        opponents = [make_agent(spec, rules, self._seed) for spec in config.opponents]
-        return Tables(engine, opponents, config.opponent_share, saved)
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._pool is not None:
+            self._pool.shutdown()
 
     def iterate(self, schedule: Schedule) -> dict[str, float]:
         """Learn from one rollout."""
-        iteration = schedule.iteration
-        turns = np.arange(self._at_once) + iteration * self._at_once
-        with self._precision():
-            games = self._order[turns % len(self._order)]
-            batches = [batch for game in games for batch in self._roll_out(self.games[game])]
+        batches = self.minibatches(schedule.iteration)
+        self._entropy_bonus.fill_(schedule.entropy_bonus)
         for group in self.optimizer.param_groups:
             group["lr"] = self.config.learning_rate * schedule.rate
-        totals = self.network.tensor(np.zeros(len(STATISTICS), np.float32))
-        for index in np.random.default_rng([self._seed, iteration]).permutation(len(batches)):
-            with self._precision():
-                loss, statistics = self._objective(batches[index], schedule.entropy_bonus)
-            loss.backward()
-            self.optimizer.step()
-            self.optimizer.zero_grad()
-            totals += statistics
+        totals = torch.zeros(len(STATISTICS), device=self._entropy_bonus.device)
+        for batch in batches:
+            totals += self.update(batch)
         if not totals.isfinite().all():
             raise YanivError(DIVERGED)
         return dict(zip(STATISTICS, (totals / len(batches)).tolist(), strict=True))
 
+    def minibatches(self, iteration: int) -> list[Experience]:
+        """Those of one iteration, of all its games, in random order."""
+        config, random = self.config, np.random.default_rng([self._seed, iteration])
+        batches = []
+        for shares in zip(*self._rollouts(iteration), strict=True):
+            rollout = Experience.join([part for share in shares for part in share])
+            batches += minibatches(rollout, config.tables, config.keep, random)
+        return [batches[index] for index in random.permutation(len(batches))]
+
+    def update(self, batch: Experience) -> Tensor:
+        """One step of the optimiser. It returns the ``STATISTICS``, and waits for no device."""
+        if self._staged is None:
+            statistics = self._differentiate(batch)
+        else:
+            statistics = self._staged(batch._replace(inputs=actors.in_few_shapes(batch.inputs)))
+        self._processes.average_gradients(self.network)
+        self.optimizer.step()
+        return statistics
+
     def save(self, folder: Path, status: Status) -> None:
         """Write the checkpoint and the weights."""
-        own = {game: tables.logbook.arrays() for game, tables in enumerate(self.games)}
+        by_actor = self._logbooks or [actor.logbooks() for actor in self._actors]
+        own = {game: join_arrays(each) for game, each in enumerate(zip(*by_actor, strict=True))}
         logbooks = dict(enumerate(self._processes.gather(own)))
-        if self._processes.leads:
-            network, config = self.network, self.config
-            state = network.state_dict(), self.optimizer.named_state(), logbooks
-            Checkpoint(status, *state).save(folder / CHECKPOINT_FILE)
-            runs = status.history(config.seed)
-            header = Header(shape=network.shape, rules=list(config.rules), runs=runs)
-            save_weights(folder / WEIGHTS_FILE, network, header)
+        if not self._processes.leads:
+            return
+        network, config = self.network, self.config
+        lagging = self._lagging.state_dict() if self._pool else {}
+        state = network.state_dict(), self.optimizer.named_state(), logbooks, lagging
+        Checkpoint(status, *state).save(folder / CHECKPOINT_FILE)
+        runs = status.history(config.seed)
+        header = Header(
+            shape=network.shape, rules=list(config.rules), clubs=config.clubs, runs=runs
+        )
+        save_weights(folder / WEIGHTS_FILE, network, header)
 
-    def _roll_out(self, tables: Tables) -> list[Minibatch]:
-        steps = [tables.play(tables.decide(self.network)) for _ in range(self.config.horizon)]
-        return with_targets(steps, tables.decide(self.network).values, self.config.gae_lambda)
+    def _games(self, iteration: int) -> list[int]:
+        turns = np.arange(self._at_once) + iteration * self._at_once
+        return [int(game) for game in self._order[turns % len(self._order)]]
 
-    def _precision(self) -> torch.autocast:
-        device = self.network.rules.device.type
-        return torch.autocast(device, torch.bfloat16, self.config.precision == "bfloat16")
+    def _rollouts(self, iteration: int) -> list[Rollouts]:
+        if self._pool is None:
+            return [actor.roll_out(self._games(iteration)) for actor in self._actors]
+        rollouts = [each.result() for each in self._coming or self._start(self._pool, iteration)]
+        self._lagging.load_state_dict(self.network.state_dict())
+        self._logbooks = [actor.logbooks() for actor in self._actors]
+        self._coming = self._start(self._pool, iteration + 1)
+        return rollouts
+
+    def _start(self, pool: ThreadPoolExecutor, iteration: int) -> list[Future[Rollouts]]:
+        if self._lagging.rules.is_cuda:
+            torch.cuda.current_stream().synchronize()  # The actors read on streams of their own.
+        return [pool.submit(actor.roll_out, self._games(iteration)) for actor in self._actors]
+
+    def _differentiate(self, batch: Experience) -> Tensor:
+        self.network.zero_grad(set_to_none=False)
+        with actors.precision(self.config, self.network):
+            loss, statistics = objective(self.network, batch, self.config, self._entropy_bonus)
+        loss.backward()  # type: ignore[no-untyped-call]
+        return statistics
+
+
+def _one_thread() -> None:
+    torch.set_num_threads(1)

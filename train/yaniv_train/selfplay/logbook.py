@@ -4,7 +4,7 @@ Unlike raw state, a replay passes the engine's checks and outlasts changes to it
 """
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,21 +14,30 @@ from yaniv_env import Engine
 
 MAX_EPISODES = 10**8
 
+Arrays = Mapping[str, Indices]
+"""A logbook as it is saved."""
+
 
 class Logbook:
     """For each table, the episodes finished and the actions played since."""
 
     def __init__(self, tables: int) -> None:
-        self._episodes = np.zeros(tables, np.int64)
+        self.episodes = np.zeros(tables, np.int64)
         self._began = np.zeros(tables, np.int64)
         self._entries: deque[tuple[int, Indices, NDArray[np.int8]]] = deque()
         self._count = 0
+
+    def __copy__(self) -> "Logbook":
+        twin = Logbook(0)
+        twin.episodes, twin._began = self.episodes.copy(), self._began.copy()
+        twin._entries, twin._count = self._entries.copy(), self._count
+        return twin
 
     def note(self, rows: Indices, actions: Indices, finished: Indices) -> None:
         """Log one step of the engine, after which the tables ``finished`` start again."""
         self._entries.append((self._count, rows, actions.astype(np.int8)))
         self._count += 1
-        self._episodes[finished] += 1
+        self.episodes[finished] += 1
         self._began[finished] = self._count
         oldest = self._began.min()
         while self._entries and self._entries[0][0] < oldest:
@@ -42,21 +51,38 @@ class Logbook:
         ]
         rows, actions = np.concatenate([np.zeros((2, 0), np.int64), *kept], axis=1)
         return {
-            "episodes": self._episodes,
-            "counts": np.bincount(rows, minlength=len(self._episodes)),
+            "episodes": self.episodes,
+            "counts": np.bincount(rows, minlength=len(self.episodes)),
             "actions": actions[np.argsort(rows, kind="stable")].astype(np.int8),
         }
 
-    def replay(self, arrays: Mapping[str, Indices], engine: Engine) -> None:
-        """Bring a new ``engine`` to where ``arrays`` left off."""
+    def replay(self, arrays: Arrays, engine: Engine, begin: Callable[[Indices], None]) -> None:
+        """Bring a new ``engine`` to where ``arrays`` left off. ``begin`` opens later episodes."""
         episodes, counts = arrays["episodes"], arrays["counts"]
-        if episodes.shape != self._episodes.shape or episodes.max() > MAX_EPISODES:
-            raise ValueError("the logbook does not fit the tables")
+        if episodes.max() > MAX_EPISODES:
+            raise ValueError("the logbook has too many episodes")
         for number in range(episodes.max()):
             engine.reset(episodes > number)
-        self._episodes[:] = episodes
+        self.episodes[:] = episodes
+        begin(np.flatnonzero(episodes))
         starts = np.cumsum(counts) - counts
         for number in range(counts.max()):
             rows = np.flatnonzero(counts > number)
             actions = arrays["actions"][starts[rows] + number]
             self.note(rows, actions, rows[engine.step(actions, rows).done])
+
+
+def join_arrays(logbooks: Sequence[Logbook]) -> dict[str, Indices]:
+    """The arrays of one logbook for all these tables."""
+    parts = [logbook.arrays() for logbook in logbooks]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def split_arrays(arrays: Arrays, rows: Indices, tables: int) -> Arrays:
+    """The part of the arrays for a stretch of ``rows``, out of so many ``tables``."""
+    episodes, counts = arrays["episodes"], arrays["counts"]
+    if not episodes.shape == counts.shape == (tables,):
+        raise ValueError("the logbook does not fit the tables")
+    start = counts[: rows[0]].sum()
+    actions = arrays["actions"][start : start + counts[rows].sum()]
+    return {"episodes": episodes[rows], "counts": counts[rows], "actions": actions}

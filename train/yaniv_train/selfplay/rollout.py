@@ -1,140 +1,148 @@
-"""Playing with the current network, and keeping what learning needs."""
+"""Playing with the network, and estimating how much better than expected each choice turned out.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+Each hand is one episode to the estimate, also within a match.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from torch import Tensor
 
 from yaniv_agents.network.features.encode import Floats, Indices, Inputs, encode
 from yaniv_agents.network.features.sampling import sample
-from yaniv_agents.network.features.secrets import Secrets, encode_secrets
-from yaniv_agents.network.features.table import POINTS
+from yaniv_agents.network.features.secrets import encode_secrets
 from yaniv_agents.network.model import Network
-from yaniv_agents.standing import hand_rewards
-from yaniv_env import Engine
-from yaniv_env.specs.protocol import Agent
-from yaniv_train.selfplay.logbook import Logbook
+from yaniv_agents.stats.luck import MEASURES
+from yaniv_env.actions import CALL
+from yaniv_train.selfplay.tables import Sequel, Tables
 
-LEARNER = -1
-
-
-class Ending:
-    """The hands that ended between one decision and the next."""
-
-    def __init__(self, tables: int, players: int) -> None:
-        self.over = np.zeros(tables, np.bool_)
-        self.asaf = np.zeros(tables, np.bool_)
-        self.rewards = np.zeros((tables, players), np.float32)
+_UNKNOWN = -1
 
 
-@dataclass
-class Step:
-    """One decision at every table. The tables are independent, so it is also one minibatch."""
+class Question(NamedTuple):
+    """What the network is asked at each decision."""
 
     inputs: Inputs
-    secrets: Secrets
+    secrets: Floats
+
+
+class Experience(NamedTuple):
+    """Decisions to learn from, one a row. Players are in the order of ``inputs.seats``."""
+
+    inputs: Inputs
+    secrets: Floats
+    hidden: Floats
+    chosen: Indices
+    """A column of ``inputs.actions``."""
+    log_probability: Floats
+    luck: Floats
+    advantages: Floats
+    """The mover's."""
+    returns: Floats
+    """Every player's, with the luck of this decision's draw left in."""
+    failed: Floats
+    """For a call whose hand ended within the rollout, whether it failed; otherwise negative."""
+    weights: Floats
+
+    @classmethod
+    def join(cls, parts: Sequence["Experience"]) -> "Experience":
+        """Rows of the same game, end to end."""
+        inputs, *arrays = zip(*parts, strict=True)
+        return cls(Inputs.join(inputs), *map(np.concatenate, arrays))
+
+    def take(self, rows: Indices) -> "Experience":
+        """Some rows, in the order given."""
+        arrays: tuple[Any, ...] = self[1:]
+        return Experience(self.inputs.take(rows), *(array.take(rows, 0) for array in arrays))
+
+
+def answer(network: Network, question: Question) -> Tensor:
+    """Log-probabilities, then each player's value and weights of luck: one array, to fetch once."""
+    summary = network(question.inputs)
+    values, luck = network.criticise(question.inputs, summary, question.secrets)
+    chances = network.logits(question.inputs, summary).log_softmax(1)
+    return torch.cat([chances, torch.cat([values[:, :, None], luck], 2).flatten(1)], 1)
+
+
+class _Step(NamedTuple):
+    question: Question
+    hidden: Floats
     seats: Indices
-    """Where each player in ``inputs`` is in a flattened array by table and seat number."""
+    """Where each player is in a flattened array by table and seat number."""
     chosen: Indices
     actions: Indices
     log_probability: Floats
     values: Floats
-    """By seat number."""
-    ending: Ending
+    luck_weights: Floats
 
-    def by_turn(self, by_seat: NDArray[Any]) -> NDArray[Any]:
-        """Reorder an array by seat number as ``inputs`` orders the players, the mover first."""
-        return by_seat.take(self.seats)
+    def by_seat(self, by_turn: Floats) -> Floats:
+        array = np.empty_like(by_turn, order="C")
+        array.put(self.seats, by_turn)
+        return array
 
 
-class Tables:
-    """An engine in which every table waits on a real choice of the learner's.
+def _decide(tables: Tables, ask: Callable[[Question], Floats]) -> _Step:
+    view = tables.engine.view()
+    inputs, rows, players = encode(view, tables.mask), np.arange(len(view)), view.rules.players
+    secrets, hidden = encode_secrets(view, tables.engine.hands(), inputs.offsets)
+    answers = ask(question := Question(inputs, secrets))
+    chances = np.ascontiguousarray(answers[:, : inputs.actions.shape[1]])
+    verdict = answers[:, -players * (1 + MEASURES) :].reshape(len(view), players, -1)
+    chosen = sample(view, chances, inputs.actions, 0, 1)
+    seats = view.rules.seat_at(view.seat[:, None], inputs.offsets) + rows[:, None] * players
+    taken = inputs.actions[rows, chosen], chances[rows, chosen]
+    return _Step(question, hidden, seats, chosen, *taken, verdict[:, :, 0], verdict[:, :, 1:])
 
-    The first ``share`` of the tables seat the learner among copies of one of the ``opponents``.
-    At the rest it plays every seat. ``saved`` is what ``logbook.arrays()`` gave, to go on from.
+
+def advantages(
+    values: Sequence[Floats], rewards: Sequence[Floats], over: Sequence[np.ndarray], decay: float
+) -> list[Floats]:
+    """The generalised advantage estimate with γ = 1, for every seat, whoever is to move.
+
+    ``values`` has one entry more than the others: that of where the rollout stopped.
     """
+    gains = [np.zeros_like(values[-1])]
+    for step in reversed(range(len(rewards))):
+        future = (values[step + 1] + decay * gains[-1]) * ~over[step][:, None]
+        gains.append(rewards[step] + future - values[step])
+    return gains[:0:-1]
 
-    def __init__(
-        self,
-        engine: Engine,
-        opponents: Sequence[Agent] = (),
-        share: float = 1,
-        saved: Mapping[str, Indices] | None = None,
-    ) -> None:
-        self.engine = engine
-        self.logbook = Logbook(len(engine))
-        self._opponents = opponents
-        self._all = np.arange(len(engine))
-        self._shape = len(engine), engine.rules.players
-        self._owner = np.full(self._shape, LEARNER)
-        if opponents:
-            fixed = self._all[: round(share * len(engine))]
-            self._owner[fixed] = fixed[:, None] % len(opponents)
-            self._owner[fixed, fixed // len(opponents) % engine.rules.players] = LEARNER
-        if saved is not None:
-            self.logbook.replay(saved, engine)
-        self._scores = engine.scores()
-        self._play_on(Ending(*self._shape))
 
-    @torch.no_grad()
-    def decide(self, network: Network) -> Step:
-        """Choose an action at every table, without playing it."""
-        view = self.engine.view()
-        inputs = encode(view, self._mask)
-        secrets = encode_secrets(view, self.engine.hands(), inputs.offsets)
-        summary = network(inputs)
-        logits = network.logits(inputs, summary).log_softmax(1).cpu().numpy()
-        chosen = sample(view, logits, inputs.actions, 0, 1)
-        seats = view.rules.seat_at(view.seat[:, None], inputs.offsets)
-        seats += self._all[:, None] * view.rules.players
-        values = np.empty(self._shape, np.float32)
-        values.put(seats, network.values(inputs, summary, secrets.hands).cpu().numpy())
-        taken = inputs.actions[self._all, chosen], logits[self._all, chosen]
-        return Step(inputs, secrets, seats, chosen, *taken, values, Ending(*self._shape))
-
-    def play(self, step: Step) -> Step:
-        """Play the chosen actions, and all that follows up to the learner's next choice."""
-        self._step(self._all, step.actions, step.ending)
-        self._play_on(step.ending)
-        return step
-
-    def _play_on(self, ending: Ending) -> None:
-        """Play the forced actions and the opponents' turns."""
-        rows = self._all
-        mask = self._mask = self.engine.action_mask()
-        while True:
-            owners = self._owner[rows, self.engine.to_move[rows]]
-            choices = mask.view(np.uint8).sum(axis=1, dtype=np.uint8)
-            automatic = (owners != LEARNER) | (choices == 1)
-            if not automatic.any():
-                return
-            rows, mask, owners = rows[automatic], mask[automatic], owners[automatic]
-            actions = mask.argmax(axis=1)
-            for index, opponent in enumerate(self._opponents):
-                if (own := owners == index).any():
-                    actions[own] = opponent.act(self.engine.view(rows[own]), mask[own])
-            self._step(rows, actions, ending)
-            mask = self._mask[rows] = self.engine.action_mask(rows)
-
-    def _step(self, rows: Indices, actions: Indices, ending: Ending) -> None:
-        result = self.engine.step(actions, rows)
-        self.logbook.note(rows, actions, rows[result.done])
-        ended = np.flatnonzero(result.hand_over)
-        if len(ended) == 0:
-            return
-        tables = rows[ended]
-        if self.engine.episode == "hand":
-            rewards = result.rewards[ended] * POINTS
-        else:
-            scores = self._scores[tables], result.scores[ended]
-            standing = result.dealt_in[ended], result.places[ended]
-            rewards = hand_rewards(self.engine.rules, *scores, *standing)
-            self._scores[tables] = np.where(result.done[ended, None], 0, scores[1])
-        # A further hand that ends before the learner's next choice is not this choice's doing.
-        first = ~ending.over[tables]
-        ending.rewards[tables[first]] = rewards[first]
-        ending.asaf[tables[first]] = result.asaf[ended[first]]
-        ending.over[tables] = True
+def roll_out(
+    tables: Tables, ask: Callable[[Question], Floats], horizon: int, gae_lambda: float
+) -> list[Experience]:
+    """Make ``horizon`` decisions at every table. ``ask`` gives the network's ``answer``."""
+    steps: list[_Step] = []
+    sequels: list[Sequel] = []
+    for _ in range(horizon):
+        steps.append(_decide(tables, ask))
+        sequels.append(tables.step(steps[-1].actions))
+    values = [step.by_seat(step.values) for step in (*steps, _decide(tables, ask))]
+    # Luck has a mean of 0 whatever is played, so taking it out leaves the estimate unbiased.
+    windfalls = [
+        np.einsum("tpm,tm->tp", step.luck_weights, sequel.luck)
+        for step, sequel in zip(steps, sequels, strict=True)
+    ]
+    rewards = [
+        sequel.rewards - step.by_seat(windfall)
+        for step, sequel, windfall in zip(steps, sequels, windfalls, strict=True)
+    ]
+    gains = advantages(values, rewards, [sequel.over for sequel in sequels], gae_lambda)
+    asaf, parts = np.full(len(values[0]), _UNKNOWN, np.float32), []
+    for step, sequel, windfall, gain in [*zip(steps, sequels, windfalls, gains, strict=True)][::-1]:
+        asaf, gain = np.where(sequel.over, sequel.asaf, asaf), gain.take(step.seats)
+        part = Experience(
+            *step.question,
+            hidden=step.hidden,
+            chosen=step.chosen,
+            log_probability=step.log_probability,
+            luck=sequel.luck,
+            advantages=gain[:, 0],
+            returns=step.values + gain + windfall,
+            failed=np.where(step.actions == CALL, asaf, _UNKNOWN),
+            weights=np.ones_like(asaf),
+        )
+        parts.append(part)
+    return parts

@@ -9,14 +9,17 @@ from yaniv_agents.network.weights import (
 )
 from yaniv_env.io.files import FileError, PathLike
 from yaniv_train.run.config import LIMITS, ConfigError, refuse_code
+from yaniv_train.run.devices import chosen_device, has_bfloat16, thread_count, threads
 from yaniv_train.run.folder import CHECKPOINT_FILE, RunFolder
-from yaniv_train.run.loop import Run, Status, train_to_limit
+from yaniv_train.run.loop import Run, Status, first_network, train_to_limit
 from yaniv_train.run.monitor import Monitor
 from yaniv_train.run.processes import Processes
-from yaniv_train.run.start import chosen_device, first_network, thread_count, threads
 from yaniv_train.selfplay.checkpoint import Checkpoint
 from yaniv_train.selfplay.config import TrainConfig
 from yaniv_train.selfplay.learner import SelfPlayLearner
+
+_FOR_A_GPU: dict[str, Any] = {"tables": 32_768, "keep": 1}
+"""There a pass costs little, and each actor needs a large share of tables to keep off the GIL."""
 
 
 def train(
@@ -44,7 +47,7 @@ def train(
             network, earlier = first_network(config)
             settled = {"shape": network.shape.model_dump(), "workers": thread_count(config)}
             status = Status(
-                config=config.model_dump(mode="json") | settled,
+                config=config.model_dump(mode="json") | _suited(config) | settled,
                 command=command,
                 earlier_runs=earlier,
                 processes=processes.size,
@@ -89,6 +92,15 @@ def resume(folder: PathLike, *, progress: bool = True, **settings: Any) -> Run:
         return _run(start, file, processes, progress, lambda config: RunFolder(path, config))
 
 
+def _suited(config: TrainConfig) -> dict[str, Any]:
+    """What ``device="auto"`` makes of the settings that were left alone."""
+    device = chosen_device(config.device)
+    if config.device != "auto" or device.type == "cpu":
+        return {}
+    suited = _FOR_A_GPU | ({"precision": "bfloat16"} if has_bfloat16(device) else {})
+    return {name: suited[name] for name in suited.keys() - config.model_fields_set}
+
+
 def _run(
     start: Checkpoint,
     source: PathLike,
@@ -101,16 +113,15 @@ def _run(
     monitor = Monitor(config, show)
     processes.use(chosen_device(config.device))
     network = restore_network(config.shape, start.weights, source).to(processes.device)
-    if not start.status.iteration:
-        learner = SelfPlayLearner(config, network, processes)
-    else:
-        try:
-            learner = SelfPlayLearner(config, network, processes, start.logbooks[processes.rank])
-            learner.optimizer.load_named_state(start.optimizer)
-        except (LookupError, RuntimeError, ValueError) as error:
-            raise FileError(f"{source} cannot be resumed: {error}") from None
+    saved = start if start.status.iteration else None
+    try:
+        learner = SelfPlayLearner(config, network, processes, saved)
+    except (AttributeError, LookupError, RuntimeError, ValueError) as error:
+        if saved is None:
+            raise
+        raise FileError(f"{source} cannot be resumed: {error}") from None
     folder = processes.from_leader(lambda: open_folder(config))
-    with threads(thread_count(config)):
+    with threads(learner.threads), learner:
         return train_to_limit(
             learner, start.status, folder, monitor, processes, config.checkpoint_seconds
         )

@@ -1,6 +1,8 @@
 """The features of one legal action: its card, and the hand that it leads to."""
 
-from yaniv_agents.network.features.fields import VALUES, ChoiceFeatures, Scratch
+import numpy as np
+
+from yaniv_agents.network.features.fields import RANKS, VALUES, ChoiceFeatures, Scratch
 from yaniv_agents.network.features.plays import (
     Play,
     dearest_play,
@@ -21,6 +23,9 @@ from yaniv_env.engine.native.records import Rows
 from yaniv_env.engine.rulebook import SEVEN, SPY, Rulebook
 from yaniv_env.engine.throws import Cards
 from yaniv_env.layout import ViewSeat, ViewTable
+
+_LOW = np.exp(-np.arange(64)[:, None] / [3, 10])
+"""The last few points of a hand matter most, and a layer would be slow to learn so."""
 
 
 @inline
@@ -115,6 +120,23 @@ def _draw_matches(view: ViewTable, scratch: Scratch, held: int) -> float:
 
 
 @inline
+def _fill_draw(
+    rules: Rulebook, view: ViewTable, scratch: Scratch, action: int, total: int, out: ChoiceFeatures
+) -> None:
+    """What may come of drawing from the stock after this action's throw."""
+    fitting = slapped = 0
+    for rank in range(RANKS):
+        fits = total + int(view.rank_values[rank]) <= call_limit(rules)
+        fitting += int(scratch.unseen_ranks[rank]) * int(fits)
+        thrown = of_rank(view.throw, rank) + int(action < TAKE and RANK_OF[action] == rank)
+        if thrown == view.throw_size + int(action < TAKE) and rank != JOKER_RANK:
+            slapped = int(scratch.unseen_ranks[rank])
+    unseen = max(int(scratch.unseen_count), 1)
+    out.draw_callable = 2 * fitting / unseen
+    out.draw_slapped = 10 * slapped / unseen if rules.slap_down and not out.play_is_run else 0
+
+
+@inline
 def fill_outlook(
     rules: Rulebook, view: ViewTable, cards: int, scratch: Scratch, action: int, out: ChoiceFeatures
 ) -> int:
@@ -144,4 +166,10 @@ def fill_outlook(
     out.left_after_one = (total - first) * POINTS
     out.left_after_two = (total - first - second) * POINTS
     out.cards_after_one = (cards - size) / 3
+    left = total, total - first, total - first - second, round(out.left_with_offer / POINTS)
+    for index in range(len(left)):
+        points = min(max(left[index], 0), len(_LOW) - 1)
+        out.low[index, 0], out.low[index, 1] = _LOW[points, 0], _LOW[points, 1]
+    if action < TAKE or action == DRAW:
+        _fill_draw(rules, view, scratch, action, total, out)
     return total

@@ -2,8 +2,10 @@
 
 A field that ends in ``_at_most`` has one flag for each bound in the array named beside it. One that
 starts with ``match_`` is 0 until somebody has a score, so training on single hands never uses it.
+Each record ends with the fields that version 2 of the weights format added.
 """
 
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -18,6 +20,8 @@ VALUES = np.array([0, 1, 2, 3, 5, 7])
 COUNTS = np.array([1, 2, 3, 4])
 ROUNDS = np.array([1, 3, 6])
 HISTORY = 3
+LOSSES = np.array([5, 10, 20, 35])
+GAPS = np.array([-6, 2, 10, 18])
 
 
 class TableFeatures(Record):
@@ -25,9 +29,7 @@ class TableFeatures(Record):
 
     hand: Annotated[Float32s, RANKS]
     takeable: Annotated[Float32s, RANKS]
-    unseen: Annotated[
-        Float32s, RANKS
-    ]  # the share of each rank that may be in the stock or a hidden hand
+    unseen: Annotated[Float32s, RANKS]  # the share that may be in the stock or a hidden hand
     total: Float32
     total_at_most: Annotated[Float32s, len(TOTALS)]
     over_limit: Float32
@@ -47,12 +49,16 @@ class TableFeatures(Record):
     end_call: Float32
     last_round: Float32
     opponent_share: Float32
-    match_on_exact: (
-        Float32  # scoring this hand as it is, or failing a call, would hit an exact total
-    )
+    match_on_exact: Float32  # scoring this hand, or failing a call, would hit an exact total
     match_asaf_exact: Float32
     match_goes_out: Float32  # or put the viewer out
     match_asaf_out: Float32
+    # Version 2. Each `match_if_` is a worth, as stakes.py has it.
+    match_odds: Float32
+    match_if_won: Float32
+    match_if_caught: Float32  # with the hand as it is
+    match_if_exact: Float32
+    match_if_lost: Annotated[Float32s, len(LOSSES)]
 
 
 class SeatFeatures(Record):
@@ -85,6 +91,11 @@ class SeatFeatures(Record):
     match_near_exact: Float32
     match_exact_in_reach: Float32
     match_surely_exact: Float32
+    # Version 2.
+    match_threat: Float32  # this player's chance of winning the match
+    match_if_caught: Float32  # the worth to the viewer of what may befall them
+    match_if_failed: Float32
+    match_if_exact: Float32
 
 
 class ChoiceFeatures(Record):
@@ -130,11 +141,22 @@ class ChoiceFeatures(Record):
     left_with_offer: Float32  # after taking the card on offer that helps most, and one more throw
     draw_matches: Float32  # the points that a drawn card is expected to pair up with
     match_on_exact: Float32
-    match_take_exact: (
-        Float32  # a card on offer, or the chance that one drawn, completes an exact total
-    )
-    match_draw_exact: Float32
+    match_take_exact: Float32  # a card on offer completes an exact total
+    match_draw_exact: Float32  # the chance that one drawn does
     match_goes_out: Float32
+    # Version 2.
+    low: Annotated[Float32s, 4, 2]  # how near 0 the four totals above are, sharply and softly
+    draw_callable: Float32  # the chance that the card drawn leaves a hand that may call
+    draw_slapped: Float32
+    if_won: Float32  # about the margin of a call
+    if_failed: Float32
+    match_if_won: Float32
+    match_if_failed: Float32
+    match_wins: Float32  # the chance of winning the match, should the call succeed
+    match_if_caught: Float32
+    match_if_drawn: Float32
+    match_if_taken: Float32
+    match_gap: Annotated[Float32s, len(GAPS)]  # the next exact total's worth, by how far off it is
 
 
 class SecretFeatures(Record):
@@ -152,6 +174,14 @@ class SecretFeatures(Record):
     match_on_exact: Float32
     match_asaf_exact: Float32
     match_over: Float32
+    # Version 2.
+    margin: Float32  # were everyone to score their hand
+    match_odds: Float32
+    match_if_won: Float32
+    match_if_caught: Float32
+    match_if_failed: Float32
+    match_if_all: Float32
+    match_if_exact: Float32
 
 
 class Scratch(Record):
@@ -163,10 +193,14 @@ class Scratch(Record):
     unseen_count: int
     unseen_bits: int
     totals: Annotated[Int64s, MAX_PLAYERS]
+    others_points: int  # about what the opponents hold between them
+    others: float  # the weight of their scores now, and once they have scored their hands
+    others_after: float
 
 
 TABLE, SEAT = TableFeatures.dtype, SeatFeatures.dtype
 CHOICE, SECRET = ChoiceFeatures.dtype, SecretFeatures.dtype
+_FIRST_ADDED = {TABLE: "match_odds", SEAT: "match_threat", CHOICE: "low", SECRET: "margin"}
 
 
 def width(fields: np.dtype[Any]) -> int:
@@ -180,11 +214,23 @@ def column(fields: np.dtype[Any], name: str) -> int:
     return int(fields.fields[name][1]) // 4
 
 
+def _columns(joined: Sequence[np.dtype[Any]], wanted: Callable[..., bool]) -> list[int]:
+    flags = [
+        wanted(fields, name)
+        for fields in joined
+        for name in fields.names or ()
+        for _ in range(width(fields[name]))
+    ]
+    return np.flatnonzero(flags).tolist()
+
+
 def match_columns(*joined: np.dtype[Any]) -> list[int]:
     """Where the ``match_`` fields are, in records laid end to end."""
-    columns, start = [], 0
-    for fields in joined:
-        names = [name for name in fields.names or () if name.startswith("match_")]
-        columns += [start + column(fields, name) for name in names]
-        start += width(fields)
-    return columns
+    return _columns(joined, lambda fields, name: name.startswith("match_"))
+
+
+def added_columns(*joined: np.dtype[Any]) -> list[int]:
+    """Where the fields are that version 1 lacks, in records laid end to end."""
+    return _columns(
+        joined, lambda fields, name: column(fields, name) >= column(fields, _FIRST_ADDED[fields])
+    )

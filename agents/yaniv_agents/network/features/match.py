@@ -27,7 +27,7 @@ def _is_exact(player: ViewSeat, points: int) -> bool:
 
 
 @inline
-def _failed_call(rules: Rulebook, total: int) -> int:
+def failed_call(rules: Rulebook, total: int) -> int:
     """What a failed call costs, or a guess where the other hands decide that."""
     if rules.asaf_caller == HAND_PLUS_PENALTY:
         return int(rules.asaf_penalty) + total
@@ -38,9 +38,9 @@ def _failed_call(rules: Rulebook, total: int) -> int:
 def score_table(rules: Rulebook, viewer: ViewSeat, total: int, out: TableFeatures) -> None:
     """What the viewer's total would do to their score."""
     out.match_on_exact = _is_exact(viewer, total)
-    out.match_asaf_exact = _is_exact(viewer, _failed_call(rules, total))
+    out.match_asaf_exact = _is_exact(viewer, failed_call(rules, total))
     out.match_goes_out = total > _room(rules, viewer)
-    out.match_asaf_out = _failed_call(rules, total) > _room(rules, viewer)
+    out.match_asaf_out = failed_call(rules, total) > _room(rules, viewer)
 
 
 @inline
@@ -90,5 +90,5 @@ def score_choice(
 def score_secret(rules: Rulebook, player: ViewSeat, total: int, out: SecretFeatures) -> None:
     """What a hidden total would do to its holder's score."""
     out.match_on_exact = _is_exact(player, total)
-    out.match_asaf_exact = _is_exact(player, _failed_call(rules, total))
+    out.match_asaf_exact = _is_exact(player, failed_call(rules, total))
     out.match_over = min(max(total - _room(rules, player) + 5, 0), 10) / 10

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from yaniv_agents.network.features import stakes
 from yaniv_agents.network.features.encode import Floats, Indices, as_floats, has_scores
 from yaniv_agents.network.features.fields import RANKS, SECRET, TOTALS, Scratch, SecretFeatures
 from yaniv_agents.network.features.match import score_secret
@@ -33,7 +34,8 @@ def encode_secrets(view: View, hands: NDArray[np.int8], offsets: Indices) -> Sec
     secrets, hidden = np.zeros(offsets.shape, SECRET), np.zeros((*offsets.shape, RANKS), np.float32)
     seen = view.table_records, view.seat_records
     hands, space = np.ascontiguousarray(hands), np.zeros(1, Scratch.dtype)
-    _fill(rulebook(view.rules), *seen, hands, offsets, space, secrets, hidden)
+    weights = stakes.score_weights(view.rules)
+    _fill(rulebook(view.rules), *seen, weights, hands, offsets, space, secrets, hidden)
     return Secrets(as_floats(secrets), hidden)
 
 
@@ -60,6 +62,7 @@ def _fill(
     book: Rows[Rulebook],
     views: Rows[ViewTable],
     seen: BySeat[ViewSeat],
+    weights: stakes.Weights,
     hands: NDArray[Any],
     offsets: Indices,
     space: Rows[Scratch],
@@ -81,9 +84,19 @@ def _fill(
                 score_secret(rules, player, totals[active], secret)
             active += 1
         for turn in range(active):
-            lead = 30
+            lead, points, others, others_after = 30, 0, 0.0, 0.0
             for other in range(active):
                 if other != turn:
                     lead = min(lead, totals[other] - totals[turn])
-            out[row, turn].lowest = lead > 0
+                    rival = seen[row, offsets[row, other]]
+                    points += totals[other]
+                    others += stakes.weight_after(weights, rival, 0)
+                    others_after += stakes.weight_after(weights, rival, totals[other])
+            out[row, turn].lowest = lead >= rules.asaf_on_tie
             out[row, turn].lead = max(lead, -30) * POINTS
+            out[row, turn].margin = (points / max(active - 1, 1) - totals[turn]) * POINTS
+            if scored:
+                player, secret = seen[row, offsets[row, turn]], out[row, turn]
+                stakes.stake_secret(
+                    rules, weights, player, others, others_after, totals[turn], secret
+                )

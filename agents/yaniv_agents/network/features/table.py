@@ -74,7 +74,7 @@ def _fill_ranks(rules: Rulebook, view: ViewTable, scratch: Scratch, out: TableFe
     cheapest = 15
     for rank in range(RANKS):
         value, unseen = int(view.rank_values[rank]), int(scratch.unseen_ranks[rank])
-        copies = rules.copies[JOKER] if rank == JOKER_RANK else 4 * rules.copies[rank]
+        copies = rules.copies[JOKER] if rank == JOKER_RANK else rules.suits * rules.copies[rank]
         takeable = of_rank(view.takeable, rank) > 0
         out.hand[rank] = of_rank(view.hand, rank)
         out.takeable[rank] = takeable

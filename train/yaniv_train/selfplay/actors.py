@@ -1,0 +1,117 @@
+"""The actors: each plays its share of every game's tables, on a thread of its own if need be."""
+
+import copy
+import itertools
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from yaniv_agents import make_agent
+from yaniv_agents.network.features.encode import Floats, Inputs
+from yaniv_agents.network.model import Network
+from yaniv_env import Engine, Rules
+from yaniv_env.engine.rulebook import Episode
+from yaniv_env.rules.clubs import draw_club
+from yaniv_env.seeds import derive_seed, table_seeds
+from yaniv_train.run.devices import Staged, new_stream
+from yaniv_train.selfplay import tables
+from yaniv_train.selfplay.config import TrainConfig
+from yaniv_train.selfplay.logbook import Arrays, Logbook, split_arrays
+from yaniv_train.selfplay.rollout import Experience, Question, answer, roll_out
+
+GAMES_AT_ONCE = 4
+"""More would leave the last minibatches of an iteration too far from the policy that played."""
+_OPENINGS = 32
+
+
+def games_of(config: TrainConfig) -> list[tuple[Rules, Episode]]:
+    """Each set of rules with each kind of episode, and then each club with one."""
+    episodes: list[Episode] = ["hand", "match"] if config.episode == "both" else [config.episode]
+    random = np.random.default_rng(derive_seed(config.seed, "clubs"))
+    clubs = [(draw_club(random), episodes[n % len(episodes)]) for n in range(config.clubs)]
+    return [*itertools.product(config.rules, episodes), *clubs]
+
+
+def is_staged(network: Network) -> bool:
+    """Whether batches must be padded and sent to reach ``network``."""
+    return network.rules.device.type != "cpu"
+
+
+def in_few_shapes(inputs: Inputs) -> Inputs:
+    """Pad to sizes that are powers of two, or half as much again."""
+
+    def size(least: int) -> int:
+        power = 1 << (least - 1).bit_length()
+        return power * 3 // 4 if least <= power * 3 // 4 else power
+
+    return inputs.padded(size(max(inputs.actions.shape[1], 16)), size(len(inputs.choices)))
+
+
+def precision(config: TrainConfig, network: Network) -> torch.autocast:
+    """Passes run inside this. A graph could not use its cache."""
+    device = "cuda" if network.rules.is_cuda else "cpu"
+    return torch.autocast(device, torch.bfloat16, config.precision == "bfloat16", False)
+
+
+class Actor:
+    """Plays with ``network``, which it only reads."""
+
+    def __init__(self, config: TrainConfig, network: Network) -> None:
+        self.games: list[tables.Tables] = []
+        self._config, self._network = config, network
+        device = network.rules.device
+        self._staged = Staged(self._answer, device) if is_staged(network) else None
+        self._stream = new_stream(device)
+
+    def roll_out(self, games: Iterable[int]) -> list[list[Experience]]:
+        """One rollout of each of ``games``."""
+        settings = self._ask, self._config.horizon, self._config.gae_lambda
+        with torch.no_grad(), torch.cuda.stream(self._stream):
+            return [roll_out(self.games[game], *settings) for game in games]
+
+    def logbooks(self) -> list[Logbook]:
+        """Each game's, as it stands now."""
+        return [copy.copy(game.logbook) for game in self.games]
+
+    def _ask(self, question: Question) -> Floats:
+        if self._staged is None:
+            return self._answer(question).numpy()
+        return self._staged(question._replace(inputs=in_few_shapes(question.inputs))).cpu().numpy()
+
+    def _answer(self, question: Question) -> Tensor:
+        with precision(self._config, self._network):
+            return answer(self._network, question)
+
+
+def seat_actors(
+    config: TrainConfig, network: Network, count: int, seed: int, saved: Mapping[int, Arrays]
+) -> list[Actor]:
+    """``count`` actors. The tables are the same however many share them."""
+    actors, games = [Actor(config, network) for _ in range(count)], games_of(config)
+    shares = np.array_split(np.arange(config.tables), count)
+    for game, (rules, episode) in enumerate(games):
+        # Runs that build on one another must not meet the same deals again.
+        seeds = table_seeds(seed, f"game {game} from {config.init}", config.tables)
+        engine, first = Engine(rules, config.tables, episode=episode, seeds=seeds), int(seeds[0])
+        openings = np.zeros((config.tables, 0, rules.players), np.int64)
+        if episode == "match":
+            late = tables.late_scores(rules, config.tables * _OPENINGS, first, config.late_starts)
+            openings = late.reshape(config.tables, _OPENINGS, -1).astype(np.int16)
+            spread = tables.spread_scores(rules, config.tables, first)
+            engine.set_scores(
+                np.where(openings[:, 0].max(1, keepdims=True) > 0, openings[:, 0], spread)
+            )
+        # Games that take turns move on so slowly that their tables would stay in step.
+        if len(games) > GAMES_AT_ONCE:
+            tables.spread_turns(engine, int(seeds[1]))
+        owners = tables.seat_opponents(
+            config.tables, rules.players, len(config.opponents), config.opponent_share
+        )
+        for actor, rows in zip(actors, shares, strict=True):
+            opponents = [make_agent(spec, rules, seed) for spec in config.opponents]
+            own = split_arrays(saved[game], rows, config.tables) if saved else None
+            seating = engine.fork(rows), owners[rows], opponents, openings[rows]
+            actor.games.append(tables.Tables(*seating, own))
+    return actors
