@@ -8,8 +8,6 @@ from yaniv_agents.equity.model import MatchEquity
 from yaniv_agents.equity.race import UNKNOWN
 from yaniv_env.rules import Rules
 
-VARIANCE = 16
-"""Of a player's score, for each point that it rises by, in the listed games."""
 _TYPICAL_POINTS = 15
 _SMALLEST_STAKE = 0.01
 _LARGEST_REWARD = 8

@@ -33,7 +33,7 @@ def test_training_settings_open_as_the_run_that_they_began_recorded_them():
     ]
     # Defaults may change, so only what the file itself sets must agree.
     named = {name: getattr(config, name) for name in config.model_fields_set}
-    assert {"rules", "seed"} < named.keys()
+    assert {"rules", "opponents"} < named.keys()
     assert named.items() <= dict(TrainConfig(**settings)).items()
 
 

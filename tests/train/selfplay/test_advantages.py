@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 
+from yaniv_agents import make_agent
 from yaniv_agents.network.champion import champion_file
 from yaniv_agents.network.weights import load_weights
 from yaniv_env import Rules
@@ -25,8 +26,12 @@ def test_three_decisions_with_a_hand_that_ends_after_the_second():
     assert [gain[0].tolist() for gain in gains] == [[2.5, -2], [1, -2], [2, -2]]
 
 
+def network_v1():
+    return load_weights(champion_file(Rules(), "champion-v1"))[0]
+
+
 def rollout(luck_weight, gae_lambda=0.9, tables=2048, horizon=12):
-    network = load_weights(champion_file(Rules(), "champion-v1"))[0]
+    network = network_v1()
     with torch.no_grad():
         network.luck.bias[0] = luck_weight
     config = TrainConfig(tables=tables, horizon=horizon, gae_lambda=gae_lambda)
@@ -40,6 +45,25 @@ def test_luck_has_a_mean_of_0_and_comes_off_the_advantage_but_not_the_return():
     assert errors[0] > 0
     assert corrected.advantages == pytest.approx(plain.advantages + plain.luck[:, 0], abs=1e-5)
     assert corrected.returns == pytest.approx(plain.returns, abs=1e-5)
+
+
+def test_a_hand_of_a_match_is_paid_to_the_choice_before_its_end():
+    config = TrainConfig(tables=256, episode="match", late_starts=1)
+    tables = seat_actors(config, network_v1(), 1, 0, {})[0].games[0]
+    agent, sequels, rises = make_agent("greedy"), [], []
+    for _ in range(60):
+        before = tables.engine.scores()
+        sequels.append(tables.step(agent.act(tables.engine.view(), tables.mask)))
+        rises.append(tables.engine.scores() - before)
+    tables.pay()
+    over, _, rewards, _ = (np.concatenate(each) for each in zip(*sequels, strict=True))
+    rises = np.concatenate(rises)
+    assert not rewards[~over].any()
+    # Matches that ended begin again at late scores, and never from nothing.
+    assert tables.logbook.episodes.any()
+    assert tables.engine.scores().any(axis=1).all()
+    lost = over & (rises[:, 0] > 5) & (rises[:, 1] == 0)
+    assert np.mean((rewards[lost, 0] < 0) & (rewards[lost, 1] > 0)) > 0.9
 
 
 def test_important_rows_are_chosen_more_often_and_their_weights_undo_that():

@@ -51,7 +51,9 @@ def command(
     ] = False,
     device: Annotated[str | None, option("--device", "NAME", "cpu, cuda or auto [cpu].")] = None,
     seed: Annotated[int | None, option("--seed", "N", "Decides the whole run [0].")] = None,
-    workers: Annotated[int | None, option("--workers", "N", "Threads to play and learn on.")] = None,
+    workers: Annotated[
+        int | None, option("--workers", "N", "Threads to play and learn on.")
+    ] = None,
     out: options.Out = None,
     overwrite: options.Overwrite = False,
     as_json: options.AsJson = False,

@@ -119,6 +119,7 @@ def roll_out(
     for _ in range(horizon):
         steps.append(_decide(tables, ask))
         sequels.append(tables.step(steps[-1].actions))
+    tables.pay()
     values = [step.by_seat(step.values) for step in (*steps, _decide(tables, ask))]
     # Luck has a mean of 0 whatever is played, so taking it out leaves the estimate unbiased.
     windfalls = [

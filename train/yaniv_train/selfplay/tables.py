@@ -1,7 +1,7 @@
 """The tables of one game in training: where they begin, and all that happens between choices."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ class Sequel(NamedTuple):
     """Whether the hand ended."""
     asaf: NDArray[np.bool_]
     rewards: Floats
-    """By seat."""
+    """By seat. In a match they are there once ``Tables.pay`` has been called."""
     luck: Floats
     """Of the card that the chooser drew, by measures that each have a mean of 0."""
 
@@ -103,6 +103,7 @@ class Tables:
         if saved is not None:
             self.logbook.replay(saved, engine, self._open)
         self._scores = engine.scores()
+        self._unpaid: list[tuple[Any, ...]] = []
         self.mask = engine.action_mask()
         """The learner's legal actions at each table."""
         self._play_on(self._no_sequel(), DrawLuck(*owners.shape))
@@ -114,6 +115,17 @@ class Tables:
         self.mask = self.engine.action_mask()
         self._play_on(sequel, luck)
         return sequel._replace(luck=(luck.sums[self._all, movers] * _LUCK_SCALE).astype(np.float32))
+
+    def pay(self) -> None:
+        """Fill in the rewards for the hands of matches so far, which is quicker all at once."""
+        if not self._unpaid:
+            return
+        sequels, tables, *hands = zip(*self._unpaid, strict=True)
+        rewards = hand_rewards(self.engine.rules, *map(np.concatenate, hands))
+        shares = np.split(rewards, np.cumsum([len(each) for each in tables]))
+        for sequel, rows, share in zip(sequels, tables, shares, strict=False):
+            sequel.rewards[rows] = share
+        self._unpaid.clear()
 
     def _no_sequel(self) -> Sequel:
         over, asaf = np.zeros((2, len(self._all)), np.bool_)
@@ -143,20 +155,19 @@ class Tables:
         ended = np.flatnonzero(result.hand_over)
         if len(ended) == 0:
             return
-        tables = rows[ended]
-        if self.engine.episode == "hand":
-            rewards = result.rewards[ended] * POINTS
-        else:
-            scores = self._scores[tables], result.scores[ended]
-            standing = result.dealt_in[ended], result.places[ended]
-            rewards = hand_rewards(self.engine.rules, *scores, *standing)
-            self._open(rows[result.done])
-            self._scores[tables] = self.engine.scores(tables)
         # A further hand that ends before the learner's next choice is not this choice's doing.
-        first = ~sequel.over[tables]
-        sequel.rewards[tables[first]] = rewards[first]
-        sequel.asaf[tables[first]] = result.asaf[ended[first]]
-        sequel.over[tables] = True
+        first = ended[~sequel.over[rows[ended]]]
+        tables = rows[first]
+        sequel.over[tables], sequel.asaf[tables] = True, result.asaf[first]
+        if self.engine.episode == "hand":
+            sequel.rewards[tables] = result.rewards[first] * POINTS
+            return
+        hand = self._scores[tables], result.scores[first], result.dealt_in[first]
+        self._unpaid.append(
+            (sequel, tables, *hand, result.places[first], self.engine.to_move[tables])
+        )
+        self._open(rows[result.done])
+        self._scores[rows[ended]] = self.engine.scores(rows[ended])
 
     def _open(self, tables: Indices) -> None:
         if len(tables) and self.engine.episode == "match":
