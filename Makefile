@@ -9,8 +9,8 @@ DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 ENVS ?= build
 SUITE := --numprocesses 2 --dist worksteal --nbmake tests notebooks
 
-.PHONY: install demo lint test soak calibration dist-check integrations floors champion equity \
-	strength reliability positions study
+.PHONY: install demo lint test soak calibration browser dist-check integrations floors champion \
+	equity strength reliability positions review study
 
 install: $(INSTALLED)
 
@@ -41,6 +41,9 @@ soak: install
 
 calibration: install
 	$(BIN)/python tests/calibration.py
+
+browser: install
+	$(BIN)/pytest --quiet tests/browser.py
 
 dist-check: install
 	$(BIN)/python tests/dist_check.py
@@ -85,6 +88,9 @@ reliability: install
 
 positions: install
 	$(BIN)/python -m studies.score_positions
+
+review: install
+	$(BIN)/python -m studies.review
 
 study: install
 	$(BIN)/python -m studies.when_to_call

@@ -7,4 +7,6 @@ from .calling.sweep_result import ThresholdSweep as ThresholdSweep
 from .equity import MatchEquity as MatchEquity
 from .evaluation.league import arena as arena
 from .evaluation.result import ArenaResult as ArenaResult
+from .review import Review as Review
+from .review import review_games as review_games
 from .specs import make_agent as make_agent

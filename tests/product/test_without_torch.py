@@ -23,12 +23,15 @@ from yaniv_train.cli import main
 yaniv_env.env().reset(seed=0)
 gymnasium.make("yaniv_env:Yaniv-v0", opponents="counter").reset(seed=0)
 assert main("arena lookahead greedy --hands 20 --workers 1 --out report".split()) == 0
+assert main("arena greedy random --matches 2 --records 1 --workers 1 --out one".split()) == 0
+assert main("review one --out replay.html".split()) == 0
+assert '"verdicts":[]' in Path("replay.html").read_text("utf-8")
 
 Path("run").mkdir()
 Path("run/weights.safetensors").touch()
 Path("model.zip").touch()
 agents = [f"arena {agent} greedy" for agent in ("champion", "run", "model.zip")]
-for line in ("train", "train --algo maskable-ppo", *agents):
+for line in ("train", "train --algo maskable-ppo", "review one", *agents):
     with contextlib.redirect_stderr(io.StringIO()) as err:
         assert main(line.split()) == 2, line
     assert "pip install '.[train]'" in err.getvalue(), line

@@ -1,11 +1,12 @@
 """From a position to the engine's state, and back."""
 
 from collections import Counter
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, cast
 
 import numpy as np
 
-from yaniv_env.cards import CARDS, counted_cards, format_cards, rank_name
+from yaniv_env.cards import CARDS, card_name, format_cards, rank_name
 from yaniv_env.engine import kernels, state
 from yaniv_env.engine.dealing import add_sighting, give
 from yaniv_env.engine.legal import reason
@@ -17,6 +18,8 @@ from yaniv_env.position.check import complete, refuse
 from yaniv_env.position.schema import FORMAT, Position, PositionLike, read_position
 from yaniv_env.rules import MAX_THROW, Rules
 
+_FIELDS = Table.dtype.names or ()
+_CARD_NAMES = np.array([card_name(card) for card in range(CARDS)], object)
 _PHASES = {"turn": state.TURN, "end_call": state.END_CALL, "over": state.OVER}
 _ENDINGS = {"stock": state.DREW, "offer": state.TOOK, "pass": state.PASSED, "slap": state.SLAPPED}
 _PHASE_NAMES = {number: name for name, number in _PHASES.items()}
@@ -119,6 +122,8 @@ def _set_not_drawn(rules: Rules, table: Table, position: Position) -> None:
 
 def describe_table(rules: Rules, table: Table) -> dict[str, Any]:
     """Every key of a position, as plain data that JSON can hold."""
+    # A numpy record's attributes are slow, and a replay describes the table after every turn.
+    table = cast(Table, SimpleNamespace(**dict(zip(_FIELDS, cast(Any, table).item(), strict=True))))
     seats = range(rules.players)
     active = int(table.active)
     sightings = sorted(
@@ -168,14 +173,14 @@ def describe_table(rules: Rules, table: Table) -> dict[str, Any]:
 
 
 def _counted(counts: Any) -> str:
-    return format_cards(counted_cards(counts.tolist()))
+    return " ".join(_CARD_NAMES.repeat(counts))
 
 
 def _recent(table: Table, seat: int) -> list[dict[str, str]]:
     thrown = table.thrown[seat]
     return [
         {
-            "throw": format_cards(np.flatnonzero(thrown == RECENT - age).tolist()),
+            "throw": _counted(thrown == RECENT - age),
             "draw": _ENDING_NAMES[ending],
         }
         for age, ending in enumerate(table.endings[seat].tolist())

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal, TypedDict, cast
 
-from yaniv_env.cards import format_cards, parse_cards
 from yaniv_env.record.lines import EndLine, Line, ResultLine, TurnLine
 from yaniv_env.record.replay import Replay
 
@@ -76,7 +75,7 @@ def witness(replay: Replay, lines: Iterable[Line], viewer: int | None) -> Iterat
     after: Position = {}
     for line in lines:
         replay.add(line)
-        before, after = after, replay.table.position()
+        before, after = after, replay.position
         turn = line.begun if isinstance(line, EndLine) else line
         if isinstance(turn, TurnLine):
             yield _turn(replay, turn, before, after, seen)
@@ -87,6 +86,26 @@ def witness(replay: Replay, lines: Iterable[Line], viewer: int | None) -> Iterat
             yield EndEvent(event="end", finished=line.end == "finished", places=places)
         elif not isinstance(line, TurnLine):
             yield _deal(after, seen)
+
+
+def table_seen(replay: Replay, viewer: int | None) -> dict[str, Any]:
+    """The table after the latest line. Lists go by seat, with None for what ``viewer`` cannot see.
+
+    ``known`` is what everyone knows of each hand, and ``spied`` what each spy knows beyond that.
+    """
+    position = replay.position
+
+    def own(by_seat: list[Any]) -> list[Any]:
+        return [each if viewer in (None, seat) else None for seat, each in enumerate(by_seat)]
+
+    return {
+        **{key: position[key] for key in ("offer", "throw", "known")},
+        "stock": len(position["stock"].split()),
+        "cards": [None if hand is None else len(hand.split()) for hand in position["hands"]],
+        "hands": own(position["hands"]),
+        "totals": own(replay.table.totals()[0].tolist()),
+        "spied": position["spied"] and own(position["spied"]),
+    }
 
 
 def _deal(position: Position, seen: set[int]) -> DealEvent:
@@ -107,7 +126,7 @@ def _turn(
     own, hand = turn.seat in seen, after["hands"][turn.seat]
     ending = "draw" if turn.draw else "take" if turn.take else "pass" if turn.passes else None
     sevens = [
-        {"seat": seat, "count": len(cards), "cards": format_cards(cards) if seat in seen else None}
+        {"seat": seat, "count": len(cards), "cards": " ".join(cards) if seat in seen else None}
         for seat, cards in enumerate(_gains(before["hands"], after["hands"]))
         if cards and seat != turn.seat
     ]
@@ -127,10 +146,10 @@ def _turn(
     }
 
 
-def _gains(before: list[str | None], after: list[str | None]) -> list[list[int]]:
+def _gains(before: list[str | None], after: list[str | None]) -> list[list[str]]:
     """The cards that each seat's list has gained."""
     return [
-        list((Counter(parse_cards(new or "")) - Counter(parse_cards(old or ""))).elements())
+        list((Counter((new or "").split()) - Counter((old or "").split())).elements())
         for old, new in zip(before, after, strict=True)
     ]
 
@@ -142,7 +161,7 @@ def _spied(spy: int, before: Position, after: Position) -> list[dict[str, Any]]:
 
 
 def _total(replay: Replay, seat: int) -> int:
-    return int(replay.table.view(seat=seat).total[0])
+    return int(replay.table.totals()[0, seat])
 
 
 def _result(replay: Replay, result: ResultLine, position: Position) -> ResultEvent:

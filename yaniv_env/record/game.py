@@ -1,8 +1,9 @@
 """A whole record, and its file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.errors import RecordError, reported_as, whole_number
@@ -60,13 +61,26 @@ class GameRecord:
 
     def events(self, seat: int | None = None) -> list[Event]:
         """The game as plain data: all of it, or only what ``seat`` saw."""
-        if seat is not None:
-            seat = whole_number("seat", seat, 0, self.rules.players - 1)
-        return list(witness(Replay(self.header), self.lines, seat))
+        return list(witness(Replay(self.header), self.lines, self.check_seat(seat)))
 
     def describe(self, seat: int | None = None) -> str:
         """``events`` in words."""
         return "\n".join(tell(self.rules, self.players, self.events(seat), seat))
+
+    def to_html(self, seat: int | None = None, review: Mapping[str, Any] | None = None) -> str:
+        """``events`` as a web page that needs no other file. ``review_games`` adds a ``review``."""
+        from yaniv_env.record.page import page
+
+        return page(self.header, self.lines, self.players, self.check_seat(seat), review)
+
+    def check_seat(self, seat: int | None) -> int | None:
+        """Refuse a seat that this game does not have. None stands for all of them."""
+        return None if seat is None else whole_number("seat", seat, 0, self.rules.players - 1)
+
+    def _repr_html_(self) -> str:
+        from yaniv_env.record.page import in_a_frame
+
+        return in_a_frame(self.to_html())
 
     def __repr__(self) -> str:
         state = "finished" if self.finished else "unfinished"

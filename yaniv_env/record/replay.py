@@ -49,15 +49,24 @@ class Replay:
         self.table = self.engine
         self.step: Step = self.engine.step
         self.expected: tuple[type[Line], ...] = (DealLine, StartLine)
+        self._lone_hand = Engine(self.rules, episode="hand", auto_reset=False)
         self._first_hand = True
         self._stock: list[int] = []  # As much of its top as the record has named.
         self._result: ResultLine | None = None
+        self._position: dict[str, Any] | None = None
+
+    @property
+    def position(self) -> dict[str, Any]:
+        """That of ``table``, written out once for each line."""
+        self._position = self._position or self.table.position()
+        return self._position
 
     def add(self, line: Line) -> None:
         """Check one line and play it."""
         if type(line) not in self.expected:
             due = " or ".join(_NAMES[kind] for kind in self.expected) or "nothing more"
             raise RecordError(f"this is {_NAMES[type(line)]}, where {due} is due")
+        self._position = None
         match line:
             case DealLine():
                 self._lay_out(_dealt(self.engine, line, self._first_hand))
@@ -86,15 +95,14 @@ class Replay:
                     f"{format_cards([card])} is drawn, but the stock has {format_cards([top])} next"
                 )
         del self._stock[: len(drawn)]
-        before = self.engine.fork()
+        before = self.engine.records.take([0])
         step = _play(self.engine, self.step, turn, whole)
         if step is None or not step.hand_over[0]:
             return
         self._result, self.expected = result_of(step), (ResultLine,)
         if not step.done[0]:
             # The engine has dealt again, so play the turn once more to see how the cards lay.
-            self.table = Engine(self.rules, episode="hand", auto_reset=False)
-            self.table.set_position(before.position())
+            self.table = self._lone_hand.with_records(before)
             _play(self.table, self.table.step, turn, whole)
 
     def _score(self, result: ResultLine) -> None:
@@ -146,8 +154,8 @@ def _drawn(turn: TurnLine) -> list[int]:
 
 def _actions(engine: Engine, turn: TurnLine) -> list[int]:
     """A record that starts from a position may find part of its first throw made."""
-    view, throw = engine.view(), parse_cards(turn.throw)
-    made = view.throw_order[0, : view.throw_size[0]].tolist()
+    table, throw = engine.records, parse_cards(turn.throw)
+    made = table["throw"][0, : table["throw_size"][0]].tolist()
     if throw[: len(made)] != made:
         raise RecordError(f"throw: it must start with the position's {format_cards(made)}")
     endings = [DRAW] * bool(turn.draw) + [PASS] * turn.passes
@@ -161,14 +169,14 @@ def _play(engine: Engine, play: Step, turn: TurnLine, whole: bool) -> StepResult
     """Play a turn, or the start of one, and return its last step."""
     _require("seat", turn.seat, int(engine.to_move[0]))
     step, drawn, slapped = None, [], False
-    engine.stack(_drawn(turn))
+    engine.stack(written := _drawn(turn))
     for action in _actions(engine, turn):
         if step is not None and step.turn_over[0]:
             raise RecordError(f"the turn is over before its {action_name(action)}")
         step = play(action)
         drawn += engine.drawn()
         slapped |= bool(step.slapped[0])
-    _check_draws(_drawn(turn), drawn)
+    _check_draws(written, drawn)
     _require("slap", turn.slap, slapped)
     over = step is not None and bool(step.turn_over[0])
     if over and not whole:

@@ -15,9 +15,7 @@ def tell(
     rules: Rules, players: Sequence[str], events: Iterable[Event], viewer: int | None
 ) -> Iterator[str]:
     """The lines of the story."""
-    names = [printable(name) for name in players]
-    if len(set(names)) < len(names):
-        names = [f"{name} (seat {seat})" for seat, name in enumerate(names)]
+    names = seat_names(players)
     sight = "open-handed" if viewer is None else f"as {names[viewer]} saw it"
     yield f"{title(rules)}, {sight}"
     for event in events:
@@ -30,6 +28,14 @@ def tell(
                 yield from _result(event, names)
             case "end":
                 yield from _end(event, names)
+
+
+def seat_names(players: Sequence[str]) -> list[str]:
+    """Names that are safe to show, and that tell the seats apart."""
+    names = [printable(name) for name in players]
+    if len(set(names)) < len(names):
+        return [f"{name} (seat {seat})" for seat, name in enumerate(names)]
+    return names
 
 
 def _name(seat: int, names: list[str]) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from yaniv_agents.evaluation.plan import ArenaPart, Plan, Schedule
-from yaniv_agents.evaluation.result import ArenaResult
+from yaniv_agents.evaluation.result import ArenaResult, SavedGame
 from yaniv_agents.evaluation.summary import Contest, summarise
 from yaniv_agents.evaluation.sums import PartPlayer
 from yaniv_agents.jobs.parts import Budget
@@ -17,7 +17,7 @@ from yaniv_env.engine.arguments import one_of
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.errors import YanivError, whole_number
-from yaniv_env.io.files import PathLike
+from yaniv_env.io.files import PathLike, write_text
 from yaniv_env.io.formats import versions
 from yaniv_env.record import GameRecord, record_game
 from yaniv_env.rules import Rules, RulesLike, resolve_rules
@@ -26,8 +26,10 @@ from yaniv_env.specs.protocol import Actions
 
 MAX_AGENTS = 32
 MAX_RECORDS = 1000
+MAX_REPLAYS = 20
 GAMES_FOLDER = "games"
 
+_RECORD_FILE, _REPLAY_FILE = f"{GAMES_FOLDER}/{{}}.jsonl", "replays/{}.html"
 _FIRST_LOOK = {"hand": 512, "match": 128}
 """Deals before the first interval is trusted to say how many more are needed."""
 _MOST_GROWTH = 16
@@ -86,13 +88,14 @@ def arena(
     player = PartPlayer(plan, Roster(agents, plan.rules, plan.seed, names))
     with runner:
         if out is not None:
-            files = [*REPORT_FILES, f"{GAMES_FOLDER}/any.jsonl"] if records else REPORT_FILES
+            games_files = [_RECORD_FILE.format("any"), _REPLAY_FILE.format("any")]
+            files = [*REPORT_FILES, *games_files] if records else REPORT_FILES
             output = runner.keep_in(out, _identity(player, budget), files, overwrite)
         contests, parts = _play_rounds(player, budget, runner)
         result = summarise(plan, player.roster, contests, budget.precision)
         if out is not None:
-            _save_games(output, player, parts, records)
-            output.finish(result.result_files())
+            saved = _save_games(output, player, parts, records)
+            output.finish(result.with_games(saved).result_files())
     return result
 
 
@@ -145,22 +148,31 @@ def _identity(player: PartPlayer, budget: Budget) -> dict[str, Any]:
     }
 
 
-def _save_games(output: Output, player: PartPlayer, parts: list[ArenaPart], records: int) -> None:
-    folder = output.path / GAMES_FOLDER
+def _save_games(
+    output: Output, player: PartPlayer, parts: list[ArenaPart], records: int
+) -> list[SavedGame]:
+    """Each record, and for the first few of each lineup a page that replays it."""
     # Only a run that was allowed to overwrite can find an earlier one's games here.
-    for pattern in ("[0-9]*v[0-9]*-[0-9]*.jsonl", "mixed-[0-9]*.jsonl"):
-        for stale in folder.glob(pattern):
-            stale.unlink()
+    for name in ("[0-9]*v[0-9]*-[0-9]*", "mixed-[0-9]*"):
+        for pattern in (_RECORD_FILE, _REPLAY_FILE):
+            for stale in output.path.glob(pattern.format(name)):
+                stale.unlink()
+    saved = []
     for lineup in player.plan.lineups:
         own = [part for part in parts if part.lineup == lineup]
-        for name, record in _first_games(player, own, records):
-            record.save(folder / name)
+        for number, (name, record) in enumerate(_first_games(player, own, records)):
+            file = _RECORD_FILE.format(name)
+            record.save(output.path / file)
+            if page := _REPLAY_FILE.format(name) if number < MAX_REPLAYS else None:
+                write_text(output.path / page, record.to_html())
+            saved.append(SavedGame(name, record.players, file, page))
+    return saved
 
 
 def _first_games(
     player: PartPlayer, parts: list[ArenaPart], wanted: int
 ) -> Iterator[tuple[str, GameRecord]]:
-    """File names and records for the first ``wanted`` games of one lineup's parts.
+    """Names and records for the first ``wanted`` games of one lineup's parts.
 
     Each part is played again whole, because a network's choices can depend on its batch.
     """
@@ -174,7 +186,7 @@ def _first_games(
         for table, actions in enumerate(_actions(player, part, min(wanted - first, len(seeds)))):
             names = [player.roster.names[part.lineup[side]] for side in seats[table]]
             record = record_game(plan.rules, plan.episode, int(seeds[table]), actions, names)
-            yield f"{lineup}-{first + table:04}.jsonl", record
+            yield f"{lineup}-{first + table:04}", record
 
 
 def _actions(player: PartPlayer, part: ArenaPart, count: int) -> list[list[int]]:

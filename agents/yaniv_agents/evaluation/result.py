@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 from pydantic import model_validator
 
@@ -81,6 +81,15 @@ class Pairing(Figures):
     luck_gain: float | None
 
 
+class SavedGame(NamedTuple):
+    """A game in the arena's folder. ``record`` and any ``page`` are paths from there."""
+
+    name: str
+    players: list[str]
+    record: str
+    page: str | None
+
+
 class ArenaResult(Figures, Report):
     """A finished run. Its own figures are those of the first agent named."""
 
@@ -104,6 +113,7 @@ class ArenaResult(Figures, Report):
     cross: list[list[Estimate | None]]
     rules: Rules
     versions: dict[str, str]
+    _games: Sequence[SavedGame] = ()
 
     @model_validator(mode="after")
     def _check_shape(self) -> Self:
@@ -139,9 +149,15 @@ class ArenaResult(Figures, Report):
         means = [[math.nan if cell is None else cell.mean for cell in row] for row in self.cross]
         return pd.DataFrame(means, pd.Index(names, name="agent"), pd.Index(names, name="opponent"))
 
+    def with_games(self, games: Sequence[SavedGame]) -> Self:
+        """A copy whose report links to these games."""
+        twin = self.model_copy()
+        twin._games = games  # noqa: SLF001
+        return twin
+
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
-        return _page(self)
+        return _page(self, self._games)
 
     def __str__(self) -> str:
         return plain_text(*_terminal(self))
@@ -264,7 +280,7 @@ def _terminal(result: ArenaResult) -> Iterator[str | TextTable]:
     yield from _notes(result)
 
 
-def _page(result: ArenaResult) -> str:
+def _page(result: ArenaResult, games: Sequence[SavedGame]) -> str:
     from yaniv_agents.evaluation import plots
     from yaniv_agents.reports.page import render_page
 
@@ -287,6 +303,7 @@ def _page(result: ArenaResult) -> str:
         __package__,
         "arena.html",
         result=result,
+        games=games,
         title=_title(result),
         setting=_setting(result),
         notes=" ".join(_notes(result)),

@@ -167,7 +167,7 @@ def _run(
     listeners: Sequence[Listener] = (),
 ) -> Outcomes:
     endings: list[tuple[Indices, Records]] = []
-    with _one_torch_thread():
+    with one_torch_thread():
         while len(queue.rows):
             engine, rows, tables = queue.memories.engine, queue.rows, queue.tables
             movers = seating[tables, engine.to_move[rows]]
@@ -215,7 +215,7 @@ def _choose(
 
 
 @contextlib.contextmanager
-def _one_torch_thread() -> Iterator[None]:
+def one_torch_thread() -> Iterator[None]:
     """Torch's sums depend on its thread count. It is loaded only if an agent has asked for it."""
     torch = sys.modules.get("torch")
     if torch is None:

@@ -22,6 +22,7 @@ RUNS = {
     "advise": f"--hand 'Ah 3c' --offer 9s --opponent 2 {RULES}",
     "play": f"greedy {RULES} --out {NAME}.jsonl",
     "replay": f"{NAME}-game.jsonl",
+    "review": f"{NAME}-game.jsonl --worlds 32 --hands 2 --out {NAME}.html",
     "rules": f"{NAME}.toml --out {NAME}-copy.toml",
     "bench": "state",
 }

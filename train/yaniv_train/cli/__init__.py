@@ -23,6 +23,7 @@ COMMANDS = (
     "advise",
     "play",
     "replay",
+    "review",
     "rules",
     "bench",
 )

@@ -144,6 +144,7 @@ def test_a_whole_match_fits_80_columns_and_replays(yaniv, capsys, monkeypatch, g
     assert max(map(len, screen.splitlines())) <= 80
     *_, result, end = GameRecord.load("game.jsonl").events()
     assert end["finished"]
+    assert screen.split("\n")[-2].strip() == "yaniv review game.jsonl --out game.html"
     assert re.search(rf"{end['places'][0]}\w\w +You +{result['scores'][0]}\s", screen)
 
 

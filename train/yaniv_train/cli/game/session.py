@@ -100,7 +100,9 @@ class Session:
     def _farewell(self) -> None:
         match, path = self._match, str(self._file.path)
         if match.record.finished:
-            lead, words = "To see the match with every hand open:", ["replay", path]
+            page = _free(self._file.path.with_suffix(".html"))
+            lead = "To see the match with every hand open and every mistake marked:"
+            words = ["review", path, "--out", str(page)]
         else:
             lead = "The game is saved. To go on:"
             words = ["play", *opponents_to_repeat(match.players), "--resume", path]

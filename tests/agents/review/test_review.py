@@ -1,0 +1,228 @@
+"""The judge and its sums. Nothing here rests on the fine points of the champion's play."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+
+from studies.review import played
+from support import DATA
+from support.games import EVERY_GAME, label
+from support.recorded import CARD, careless_game, data_of, scripted
+from yaniv_agents import Review, review_games
+from yaniv_agents.review import ReviewedGame, Verdict, judge
+from yaniv_agents.review.decisions import decisions_in
+from yaniv_agents.search.rollouts import Results
+from yaniv_agents.stats.intervals import Estimate
+from yaniv_env import Rules, YanivError
+from yaniv_env.readable import SeatView
+from yaniv_env.record import GameRecord, Recorder
+
+pytestmark = pytest.mark.filterwarnings("ignore:champion was not trained")
+
+SAMPLE = DATA / "record_v1.jsonl"
+
+
+def quickly(*records, **settings):
+    return review_games(*records, **{"worlds": 32, "workers": 1} | settings)
+
+
+def then_carelessly(record, steps):
+    """The record, and some more steps of throwing the first card that may be thrown."""
+    recorder = Recorder.resume(record)
+    while steps and not recorder.engine.done[0]:
+        recorder.step(recorder.engine.action_mask()[0].argmax())
+        steps -= 1
+    return recorder.record()
+
+
+def test_calling_on_5_against_a_known_ace_is_the_worst_turn():
+    position = {"hands": ["2h 3c", "Ad"], "known": ["", "Ad"], "offer": "9s"}
+    review = quickly(then_carelessly(scripted(position, "call"), 16))
+    worst = review.worst[0]
+    assert len(review.turns) > 5
+    assert (worst.event, worst.played, worst.kind, worst.grade) == (
+        1,
+        "call",
+        "early_call",
+        "blunder",
+    )
+    assert worst.asaf_risk == 1
+    assert worst.loss.low > 15
+
+
+def test_not_calling_a_certain_match_win_is_the_worst_turn():
+    hands = ["Ah 2c", "9d 9s 3h"]
+    position = {"hands": hands, "known": ["", hands[1]], "offer": "Kc", "scores": [195, 195]}
+    review = quickly(scripted(position | {"stock": "4d"}, "Ah take Kc", "9d 9s draw", "Kc draw"))
+    worst = review.worst[0]
+    assert (worst.event, worst.best, worst.kind, worst.grade) == (
+        1,
+        "call",
+        "missed_call",
+        "blunder",
+    )
+    assert worst.asaf_risk == 0
+
+
+def test_bad_luck_is_no_mistake_and_hidden_cards_change_no_verdict():
+    def judged(theirs):
+        position = {"hands": ["Ah 2c", theirs], "offer": "Kc"}
+        record = scripted(position, "call", episode="hand")
+        return record.events()[2]["result"], quickly(record).turns
+
+    (lost, unlucky), (won, lucky) = judged("Ac Ad As Jo Jo"), judged("Kd Qs 9h 8c 7d")
+    assert (lost, won) == ("asaf", "call")
+    assert unlucky == lucky
+    assert (lucky[0].best, lucky[0].loss.mean, lucky[0].grade) == ("call", 0, None)
+
+
+def test_a_reviewed_page_for_one_seat_holds_nothing_of_hidden_cards():
+    def page(theirs, stock):
+        position = {"hands": ["Kh 4c 2s", f"Qd {theirs}"], "offer": "5h", "stock": f"3d {stock}"}
+        return quickly(scripted(position, "2s draw", "Qd draw", "3d take Qd"), seat=0).to_html()
+
+    assert (text := page("7s 8s", "9c Tc")) == page("Ah Jo", "6d Js")
+    assert set(CARD.findall(text)) == {"Kh", "4c", "2s", "5h", "3d", "Qd"}
+    assert [verdict["seat"] for verdict in data_of(text)["review"]["verdicts"]] == [0, 0]
+
+
+def test_noise_is_not_counted_as_loss(monkeypatch):
+    """Every turn is worth 0 here. The best in the worlds that chose it would lead by about 8."""
+    generator = np.random.default_rng(0)
+
+    def noise(network, worlds, chosen, plans, rounds):
+        values = generator.normal(0, 30, chosen.shape)
+        return Results(values, values > 0, values)
+
+    monkeypatch.setattr(judge, "roll_out", noise)
+    review = quickly(careless_game(Rules(), steps=400))
+    assert sum(verdict.best != verdict.played for verdict in review.turns) > 80
+    assert abs(review.turn_frame()["loss"].mean()) < 1.5
+    assert len(review.worst) < 0.08 * len(review.turns)
+
+
+def test_better_agents_lose_less():
+    rules = Rules(max_turns=8)
+    names = ("counter", "random")
+    records = [played(rules, [name, "greedy"], "hand", seed) for name in names for seed in range(4)]
+    good, bad = quickly(*records, seat=0).agents
+    assert (good.agent, bad.agent) == names
+    assert good.loss_a_turn.high < bad.loss_a_turn.mean
+
+
+@pytest.mark.parametrize("rules", EVERY_GAME, ids=label)
+def test_every_game_has_its_decisions_found_and_a_legal_best_turn(rules):
+    record = careless_game(rules, steps=60)
+    events, decisions = record.events(), decisions_in(record)
+    turns = {
+        n for n, it in enumerate(events) if it["event"] == "turn" and (it["ending"] or it["call"])
+    }
+    assert {decision.event for decision in decisions} == turns
+    for decision in decisions:
+        event, spelt = events[decision.event], decision.spelt(decision.played)
+        assert (event["seat"], event["turn"]) == (decision.view.seat[0], decision.view.turn[0])
+        if not decision.view.end_call[0]:
+            assert spelt.startswith(event["throw"] or spelt)
+    short = careless_game(rules, steps=7)
+    review = quickly(short)
+    for verdict, decision in zip(review.turns, decisions_in(short), strict=True):
+        assert SeatView(decision.view, decision.mask).actions(verdict.best)
+    assert sum(review.games[0].chances[0]) == pytest.approx(1, abs=1e-3)
+
+
+def test_a_call_that_closes_a_turn_is_a_decision_of_its_own():
+    review = quickly(SAMPLE, seat=1, hands=[2])
+    throw, call = review.turns
+    assert (throw.played, throw.end_call, throw.event) == ("8h 8s draw", False, call.event)
+    assert (call.played, call.end_call, call.asaf_risk is None) == ("call", True, False)
+    assert list(review.games[0].chances.values())[-1] == [0, 0, 1]
+
+
+def test_a_throw_that_was_begun_before_the_record_is_named_whole():
+    position = {"hands": ["Kd 2s", "Qd 7s"], "throw": "Kh", "offer": "5h"}
+    (verdict,) = quickly(scripted(position, "Kd draw")).turns
+    assert verdict.played == "Kh Kd draw"
+    assert verdict.best.startswith("Kh ")
+
+
+def verdict(played="Kh draw", best="Kh draw", loss=0.0, reach=0.5, **changes):
+    fields = ("game", 1, 0, 0, 0, "Ana", played, best, Estimate(loss, loss - reach, loss + reach))
+    return dataclasses.replace(Verdict(*fields, None, False, False), **changes)
+
+
+@pytest.mark.parametrize(
+    ("played", "best", "kind"),
+    [
+        ("Kh draw", "Kh draw", None),
+        ("call", "pass", "early_call"),
+        ("Ah draw", "call", "missed_call"),
+        ("Kh draw", "Kh Ks take 2c", "throw"),
+        ("Kh Ks draw", "Ks Kh take 2c", "draw"),
+    ],
+)
+def test_a_loss_is_of_the_first_part_that_differs(played, best, kind):
+    assert verdict(played, best).kind == kind
+
+
+def test_only_a_sure_loss_has_a_grade():
+    grades = [verdict(loss=loss).grade for loss in (0.9, 1, 2, 5)]
+    assert grades == [None, "inaccuracy", "mistake", "blunder"]
+    assert verdict(loss=6, reach=7).grade is None
+
+
+def test_losses_add_up_by_name_and_kind_with_their_signs():
+    turns = [
+        verdict("call", "Ah draw", 9),
+        verdict("Kh draw", "Qh draw", -1, hand_number=1),
+        verdict("Kh draw", "Kh take 2c", 4, hand_number=1, seat=1),
+        verdict(hand_number=1),
+        verdict(player="Ben"),
+    ]
+    review = Review([ReviewedGame("game", GameRecord.load(SAMPLE), None, turns, {})], 32, 0)
+    ben, ana = review.agents
+    assert (ben.agent, ben.loss.mean, ana.hands, ana.turns) == ("Ben", 0, 3, 4)
+    frame = review.to_frame().set_index(["agent", "figure"])["mean"]["Ana"]
+    kinds = {"early_call": 3, "missed_call": 0, "throw": -1 / 3, "draw": 4 / 3}
+    assert frame.to_dict() == pytest.approx({"loss_a_turn": 3, "loss": 4, **kinds})
+    assert review.turn_frame()["loss"].tolist() == [9, -1, 4, 0, 0]
+    assert json.loads(json.dumps(review.to_json(), allow_nan=False))["agents"][1]["hands"] == 3
+
+
+def test_a_review_keeps_the_keys_of_its_first_version():
+    saved = json.loads((DATA / "review_v1.json").read_text(encoding="utf-8"))
+    today = quickly(SAMPLE, seat=1, hands=[2]).to_json()
+    assert saved.keys() <= today.keys()
+    for key in ("games", "agents", "turns"):
+        assert saved[key][0].keys() <= today[key][0].keys()
+
+
+def test_progress_counts_the_turns_and_each_record_gets_a_name_of_its_own(tmp_path):
+    told, record = [], careless_game(Rules(), steps=5)
+    named = {"../Game": record}
+    review = quickly(
+        record, record, named, out=tmp_path / "all.html", progress=lambda *n: told.append(n)
+    )
+    assert told[0] == (0, len(review.turns))
+    assert told[-1] == (len(review.turns),) * 2
+    pages = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*.html")}
+    assert pages == {
+        "all.html",
+        *(f"all-games/{name}.html" for name in ("game", "game-2", "..-Game")),
+    }
+
+
+@pytest.mark.parametrize(
+    ("records", "settings", "message"),
+    [
+        ((), {}, "name a game record"),
+        (([SAMPLE],), {}, "is no record"),
+        ((SAMPLE,), {"worlds": 1}, "worlds must be"),
+        ((SAMPLE,), {"hands": [3]}, "no turn to judge"),
+        ((SAMPLE,), {"hands": 2}, "hands is a collection"),
+    ],
+)
+def test_bad_arguments_are_refused(records, settings, message):
+    with pytest.raises(YanivError, match=message):
+        review_games(*records, **settings)

@@ -1,0 +1,277 @@
+"""The viewer in headless Chromium: ``make browser``. It leaves screenshots in build/screenshots."""
+
+import time
+
+import pytest
+
+from studies.review import chromium, played
+from support import DATA, ROOT
+from support.games import EVERY_GAME, label
+from support.recorded import careless_game, scripted
+from yaniv_agents import arena, review_games
+from yaniv_env import Rules
+from yaniv_env.record import GameRecord
+
+SCREENS = {"desktop": (1280, 860), "phone": (375, 720)}
+SHOTS = ROOT / "build" / "screenshots"
+HOSTILE = "</script><b>"
+NAMES = ["Ana", HOSTILE, "יניב", "runs/a-very-long-name/that-goes-on/and-on:threshold=4"]
+
+pytestmark = pytest.mark.filterwarnings("ignore:champion was not trained")
+every_screen = pytest.mark.parametrize("screen", SCREENS)
+
+# What sticks out of the window, and each card whose corner is off the table or under another.
+MISPLACED = """() => {
+  const table = document.getElementById("table").getBoundingClientRect();
+  const corners = [...document.querySelectorAll("#table .corner")];
+  const hidden = corners.filter((corner) => {
+    corner.scrollIntoView({ block: "center" });
+    const box = corner.getBoundingClientRect();
+    const top = document.elementFromPoint(box.x + 0.7 * box.width, box.y + box.height / 2);
+    return box.left < table.left || box.right > table.right || !corner.parentNode.contains(top);
+  });
+  scrollTo(0, 0);
+  const wide = document.documentElement.scrollWidth > innerWidth ? ["the page"] : [];
+  return [...wide, ...hidden.map((corner) => corner.parentNode.ariaLabel)];
+}"""
+SEATS = """() => [...document.querySelectorAll(".seat")]
+  .sort((one, other) => one.dataset.seat - other.dataset.seat)
+  .map((seat) => [...seat.querySelectorAll(".cards .card")].map((card) => card.ariaLabel))"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Open a page's text or file. It must raise no error, and ask for nothing but local pages."""
+    faults, pages = [], []
+
+    def show(source, screen="desktop", anchor="", **settings):
+        if isinstance(source, str):
+            (file := tmp_path / f"{len(pages)}.html").write_text(source, "utf-8")
+        else:
+            file = source
+        width, height = SCREENS[screen]
+        pages.append(browser.new_page(viewport={"width": width, "height": height}, **settings))
+        page = pages[-1]
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("request", lambda it: it.is_navigation_request() or faults.append(it.url))
+        page.goto(file.as_uri() + anchor)
+        return page
+
+    yield show
+    for page in pages:
+        page.close()
+    assert faults == []
+
+
+@pytest.fixture(scope="module")
+def duel():
+    record = played(Rules(score_limit=80), ["counter", "greedy"], "match", 1)
+    return review_games(record, worlds=32, workers=1)
+
+
+def photograph(page, name):
+    page.screenshot(path=SHOTS / f"{name}.png", full_page=True)
+
+
+def moment(page):
+    return page.locator("#moment h2").text_content().lower()
+
+
+def anchor(verdict):
+    return f"#hand-{verdict.hand_number + 1}-turn-{verdict.turn + 1}"
+
+
+def spoken(cards):
+    suits = {"c": "clubs", "d": "diamonds", "h": "hearts", "s": "spades"}
+    return sorted(
+        "joker" if card == "Jo" else f"{card[0].replace('T', '10')} of {suits[card[1]]}"
+        for card in (cards or "").split()
+    )
+
+
+@every_screen
+def test_a_mistake_shows_the_better_turn_and_its_cost(show, duel, screen):
+    worst = duel.worst[0]
+    page = show(duel.to_html(), screen, anchor(worst))
+    photograph(page, f"duel-{screen}")
+    said = page.locator("#moment").inner_text().replace("−", "-")
+    assert moment(page) == worst.moment
+    assert f"{worst.loss.mean:.1f} points ({worst.loss.low:.1f} to {worst.loss.high:.1f})" in said
+    assert worst.grade in said
+    assert page.evaluate(MISPLACED) == []
+
+
+def test_a_call_shows_its_risk_and_then_its_result(show):
+    position = {"hands": ["2h 3c", "Ad"], "known": ["", "Ad"], "offer": "9s", "scores": [90, 60]}
+    review = review_games(scripted(position, "call", players=["Ana", "Ben"]), seat=0, worlds=32)
+    page = show(review.to_html(), color_scheme="dark")
+    photograph(page, "call-dark")
+    assert "100%" in page.locator("#moment").inner_text()
+    assert page.evaluate(SEATS) == [spoken("2h 3c"), spoken("Ad")]
+    page.keyboard.press("ArrowRight")
+    photograph(page, "asaf-dark")
+    assert page.locator(".banner").text_content() == "Asaf! Ben wins the hand"
+
+
+def test_keys_and_buttons_step_by_turn_by_hand_and_by_mistake(show, duel):
+    page = show(duel.to_html())
+    first, second, *_ = (verdict for verdict in duel.turns if verdict.grade)
+    steps = [
+        ("ArrowRight", "forward", "hand 1, turn 2"),
+        ("ArrowDown", "hand-forward", "hand 2, turn 1"),
+        ("ArrowLeft", "back", "hand 1, result"),
+        ("ArrowUp", "hand-back", "hand 1, turn 1"),
+        ("m", "mistake", (second if first.event == 1 else first).moment),
+    ]
+    for key, _, expected in steps:
+        page.keyboard.press(key)
+        assert moment(page) == expected
+    page.keyboard.press("End")
+    assert moment(page) == "the end"
+    page.keyboard.press("Home")
+    for _, button, expected in steps:
+        page.click(f"#go-{button}")
+        assert moment(page) == expected
+    page.select_option("#hand", label="Hand 3")
+    page.reload()
+    assert moment(page) == "hand 3, turn 1"
+
+
+@every_screen
+def test_the_graph_and_the_worst_turns_jump_to_the_moment(show, duel, screen):
+    page = show(duel.to_html(), screen)
+    assert page.locator("#graph-title").text_content() == "Chance of winning the match"
+    page.locator("#worst button").first.click()
+    assert moment(page) == duel.worst[0].moment
+    page.locator("#graph .bar").last.click()
+    assert moment(page) == [verdict for verdict in duel.turns if verdict.grade][-1].moment
+    page.click(
+        "#graph", position={"x": page.locator("#graph").bounding_box()["width"] - 2, "y": 30}
+    )
+    assert moment(page) == "the end"
+    assert sorted(page.locator("#legend b").all_text_contents()) == ["0%", "100%"]
+
+
+def test_one_seats_view_hides_the_others_cards_and_verdicts(show, duel):
+    page = show(duel.to_html())
+    mover = duel.turns[0].seat
+    page.select_option("#view", index=2 - mover)
+    thrown = duel.games[0].record.events()[1]["throw"]
+    assert sorted(filter(None, page.evaluate(SEATS)[mover])) == spoken(thrown)
+    assert "Best" not in page.locator("#moment").inner_text()
+    assert duel.turns[0].player not in page.locator("#worst").inner_text()
+
+
+@every_screen
+@pytest.mark.parametrize(
+    ("name", "rules"),
+    [
+        ("eight-players", Rules(players=8, score_limit=30)),
+        ("three-players", Rules.preset("yellow_lemon", players=3, score_limit=30)),
+        ("twenty-cards", Rules(hand_size=20, max_turns=8, max_hands=1)),
+        (
+            "eight-by-twenty",
+            Rules(players=8, hand_size=20, decks=3, jokers=4, max_turns=1, max_hands=1),
+        ),
+    ],
+)
+def test_a_crowded_table_fits_and_names_stay_text(show, name, rules, screen):
+    names = [*NAMES, "Eli", "Fay", "Gil", "Hana"][: rules.players]
+    record = careless_game(rules, players=names)
+    page = show(review_games(record, hands=[1], worlds=32, workers=1).to_html(), screen)
+    assert [len(cards) for cards in page.evaluate(SEATS)] == [rules.hand_size] * rules.players
+    assert page.evaluate(MISPLACED) == []
+    assert HOSTILE in page.title()
+    assert page.locator('.seat[data-seat="1"] .name').text_content() == HOSTILE
+    page.keyboard.press("m")
+    photograph(page, f"{name}-{screen}")
+    page.keyboard.press("End")
+    assert page.evaluate(MISPLACED) == []
+
+
+def test_suits_differ_in_shape(show):
+    page = show(scripted({"hands": ["5c 5d 5h 5s", "Kd"], "offer": "Jo"}).to_html())
+    page.add_style_tag(content=".card { color: black !important; box-shadow: none !important }")
+    cards = page.locator(".near .card").all()
+    assert len({card.screenshot() for card in cards}) == 4
+    shapes = [card.locator(".corner use").get_attribute("href") for card in cards]
+    assert len({page.locator(shape).inner_html() for shape in shapes}) == 4
+
+
+@pytest.mark.parametrize("rules", EVERY_GAME, ids=label)
+def test_every_game_shows_the_cards_that_were_held(show, rules):
+    record = careless_game(rules, steps=150)
+    for seat in (None, 1):
+        page = show(record.to_html(seat))
+        shown = page.evaluate(
+            f"""(count) => Array.from({{ length: count }}, () => {{
+              const seats = ({SEATS})();
+              document.getElementById("go-forward").click();
+              return seats;
+            }})""",
+            len(events := [it for it in record.events() if it["event"] != "deal"]),
+        )
+        for event, seats, after in zip(events, shown, shown[1:], strict=False):
+            if event["event"] == "result":
+                assert [sorted(cards) for cards in seats] == list(map(spoken, event["hands"]))
+            elif event["event"] == "turn" and event["ending"]:
+                assert set(spoken(event["throw"])) <= set(seats[event["seat"]])
+                held = after[event["seat"]]
+                assert len(held) == event["cards"]
+                if seat in (None, event["seat"]):
+                    assert sorted(held) == spoken(event["hand"])
+
+
+def test_a_slap_down_is_shown_to_everyone(show):
+    position = {"hands": ["9c 9h 2d", "Kd 4s"], "offer": "5h", "stock": "9s"}
+    record = scripted(position, "9c 9h draw", rules=Rules.preset("slapdown"))
+    page = show(record.to_html(seat=1))
+    photograph(page, "slap")
+    assert page.locator(".incoming.slap .card").get_attribute("aria-label") == "9 of spades"
+    assert "slap down" in page.locator("#moment").inner_text()
+    page.keyboard.press("ArrowRight")
+    assert page.locator(".middle .corner").all_text_contents() == ["9"] * 3
+
+
+def test_a_thousand_hands_open_at_once(show):
+    record = played(Rules(score_limit=10_000), ["greedy", "greedy"], "match", 0)
+    text = record.to_html()
+    start = time.perf_counter()
+    page = show(text, anchor="#hand-1000-result")
+    print(f"\n{len(text):,} bytes opened in {time.perf_counter() - start:.1f} s")
+    photograph(page, "thousand-hands")
+    assert moment(page) == "hand 1000, result"
+    assert page.evaluate("document.querySelectorAll('*').length") < 3000
+
+
+def test_a_notebook_shows_the_viewer_in_a_frame(show):
+    record = GameRecord.load(DATA / "record_v1.jsonl")
+    frame = show(f"<!doctype html><meta charset=utf-8>{record._repr_html_()}").frame_locator(
+        "iframe"
+    )
+    frame.locator("#go-forward").click()
+    assert moment(frame) == "hand 1, turn 2"
+
+
+@every_screen
+def test_the_arenas_report_and_a_summary_lead_to_the_games(show, tmp_path, screen):
+    folder = tmp_path / "a #league"
+    arena("greedy", "random", names=[HOSTILE], hands=4, records=4, out=folder, workers=1)
+    page = show(folder / "report.html", screen)
+    page.get_by_role("link", name="1v2-0001").click()
+    assert moment(page) == "hand 1, turn 1"
+    photograph(page, f"lone-hand-{screen}")
+    review = review_games(folder, worlds=32, workers=1, out=folder / "all #1.html")
+    page = show(folder / "all #1.html", screen)
+    photograph(page, f"summary-{screen}")
+    assert page.locator("b").count() == 0
+    page.get_by_role("link").first.click()
+    page.wait_for_selector("#moment h2")
+    assert moment(page) == review.worst[0].moment

@@ -1,0 +1,73 @@
+"""A record as one web page, made of the template, the styles and the scripts in ``viewer/``.
+
+The page is given only the events and tables that its seat saw, so its source holds no other card.
+"""
+
+import base64
+import hashlib
+import html
+from collections.abc import Iterator, Mapping, Sequence
+from importlib import resources
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from yaniv_env.record.events import table_seen, witness
+from yaniv_env.record.lines import HeaderLine, Line
+from yaniv_env.record.replay import Replay
+from yaniv_env.record.story import seat_names
+from yaniv_env.rules.text import title
+
+_SCRIPTS = ("elements.js", "game.js", "table.js", "graph.js", "panels.js", "controls.js")
+"""They become one module, so each may use the names of those before it."""
+_FRAME_HEIGHT = 800
+
+
+def page(
+    header: HeaderLine,
+    lines: Sequence[Line],
+    players: Sequence[str],
+    seat: int | None,
+    review: Mapping[str, Any] | None,
+) -> str:
+    """The page. ``review`` is a layer of data over the replay, as ``viewer/game.js`` has it."""
+    replay = Replay(header)
+    game = {
+        "names": seat_names(players),
+        "episode": header.episode,
+        "seat": seat,
+        "events": list(_with_tables(replay, lines, seat)),
+        "review": review,
+    }
+    script = "\n".join(map(_source, _SCRIPTS))
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    return environment.from_string(_source("page.html")).render(
+        game=game,
+        rules=title(replay.rules),
+        style=Markup(_source("style.css")),
+        script=Markup(script),
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def in_a_frame(text: str) -> str:
+    """A page as an element of a notebook, whose styles, keys and scripts it cannot reach."""
+    return (
+        f'<div><iframe title="A recorded game" sandbox="allow-scripts" width="100%" '
+        f'height="{_FRAME_HEIGHT}" style="border: 0" srcdoc="{html.escape(text)}"></iframe></div>'
+    )
+
+
+def _with_tables(
+    replay: Replay, lines: Sequence[Line], seat: int | None
+) -> Iterator[dict[str, Any]]:
+    """Each deal and turn comes with the table after it, so the script need know no rule."""
+    for event in witness(replay, lines, seat):
+        moved = event["event"] in ("deal", "turn")
+        yield {**event, "table": table_seen(replay, seat)} if moved else dict(event)
+
+
+def _source(name: str) -> str:
+    return resources.files(__package__).joinpath("viewer", name).read_text(encoding="utf-8")

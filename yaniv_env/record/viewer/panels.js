@@ -1,0 +1,156 @@
+// What stands beside the table: the verdict, the hand's turns, the worst turns and the totals.
+
+const WORST_LISTED = 10;
+
+const gradeSign = (grade) =>
+  grade && html("span", { class: `sign ${grade}`, title: grade }, GRADES[grade]);
+const row = (label, ...value) => [html("dt", "", label), html("dd", "", value)];
+
+function drawMoment(moment) {
+  const { event } = moment;
+  const heading = html("h2", "", momentName(moment));
+  if (!isTurn(moment)) {
+    const words = event.event === "end" ? endInWords(event) : resultInWords(event);
+    fill(byId("moment"), heading, html("p", "lead", words), standings(moment));
+    return;
+  }
+  const verdicts = verdictsAt(moment);
+  const unjudged = review.verdicts.length > 0 && !verdicts.length;
+  fill(
+    byId("moment"),
+    heading,
+    html("p", "lead", dotOf(event.seat), nameOf(event.seat), gradeLabel(moment)),
+    html(
+      "dl",
+      "",
+      row(html("span", "played-key", "Played"), turnInWords(event, cardGained(event))),
+      effectsOf(event),
+      verdicts.map((verdict) => verdictRows(verdict, verdicts.length > 1)),
+    ),
+    unjudged && html("p", "quiet", "This turn is not judged in this view."),
+  );
+}
+
+const costliest = (moment) => [...verdictsAt(moment)].sort((a, b) => b.loss.mean - a.loss.mean)[0];
+
+function gradeLabel(moment) {
+  const verdicts = verdictsAt(moment);
+  if (!verdicts.length) return null;
+  const { grade, kind } = verdicts.find((verdict) => verdict.grade) ?? {};
+  if (grade) return html("span", `grade ${grade}`, `${GRADES[grade]} ${grade}: ${KINDS[kind]}`);
+  if (verdicts.every((verdict) => verdict.forced)) return html("span", "grade", "forced");
+  const agreed = verdicts.every((verdict) => verdict.best === verdict.played);
+  return html("span", "grade good", agreed ? "✓ best turn" : "about as good");
+}
+
+/** Draws for sevens, and hands seen by a spy. */
+function effectsOf(turn) {
+  const drawn = turn.sevens.map(({ seat, count, cards }) => {
+    const what = cards && sees(seat) ? cardsInText(cards) : counted(count, "card");
+    return row("Sevens", nameOf(seat), " draws ", what);
+  });
+  const spied = turn.spied.map(({ seat, cards }) =>
+    row("Spy", nameOf(seat), " holds ", cardsInText(cards)),
+  );
+  return [drawn, sees(turn.seat) && spied];
+}
+
+/** A turn that ends with a choice of calling has a second verdict, on that choice. */
+function verdictRows({ played, best, loss, grade, asaf_risk: risk, end_call: atEnd }, twice) {
+  const better = parseTurn(best);
+  const interval = html("span", "quiet", ` (${decimal(loss.low)} to ${decimal(loss.high)})`);
+  const label = html("span", grade ? "better-key" : "", atEnd ? "Then best" : "Best");
+  const meter = html("span", "meter", html("span", { style: `width: ${100 * risk}%` }));
+  const cannot = !twice && row("Asaf risk", html("span", "quiet", "may not call"));
+  return [
+    row(label, turnInWords(better)),
+    row("Loss", best === played ? "none" : [html("b", "", decimal(loss.mean)), " points", interval]),
+    risk === null ? cannot : row("Asaf risk", html("b", "", percent(risk)), meter),
+  ];
+}
+
+function standings({ event, result, scores, table }) {
+  const columns = event.event === "end" ? ["Place"] : ["In hand", "Points"];
+  const figures = (seat) =>
+    event.event === "end"
+      ? [event.places[seat] ? ordinal(event.places[seat]) : "–"]
+      : [result.totals[seat], `+${result.points[seat]}`];
+  const listed = seats.filter((seat) => event.event === "end" || table.cards[seat] !== null);
+  return tableOf([...columns, "Score"], listed, (seat) => [...figures(seat), scores[seat]]);
+}
+
+/** A row for each of some seats. */
+function tableOf(headings, listed, cellsOf) {
+  const head = html("tr", "", html("td", ""), headings.map((text) => html("th", "", text)));
+  const body = listed.map((seat) => {
+    const name = html("th", { scope: "row" }, dotOf(seat), nameOf(seat));
+    return html("tr", "", name, cellsOf(seat).map((cell) => html("td", "", cell)));
+  });
+  return html("div", "scroll", html("table", "", html("thead", "", head), html("tbody", "", body)));
+}
+
+/** An entry of a list, which leads to its moment. */
+function jumpTo(moment, ...content) {
+  return html("li", "", html("button", { "data-moment": moment.index }, content));
+}
+
+function lossMark({ grade, loss } = {}) {
+  return grade && html("span", "loss", decimal(loss.mean), gradeSign(grade));
+}
+
+function drawTurns(hand) {
+  const entry = (moment) => {
+    const { event } = moment;
+    if (!isTurn(moment)) {
+      const words = event.event === "end" ? endInWords(event) : resultInWords(event);
+      return jumpTo(moment, html("span", "closing", words));
+    }
+    const who = html("span", "who", dotOf(event.seat), nameOf(event.seat));
+    const words = turnInWords(event, cardGained(event));
+    return jumpTo(moment, html("span", "quiet", event.turn + 1), who, words, lossMark(costliest(moment)));
+  };
+  byId("turns-title").textContent = `${handName(hand)}, turn by turn`;
+  fill(byId("turn-list"), moments.slice(hand.first, hand.last + 1).map(entry));
+}
+
+function drawWorst() {
+  const worst = mistakes().sort((a, b) => b.verdict.loss.mean - a.verdict.loss.mean);
+  const entry = ({ moment, verdict }) => {
+    const where = html("span", "quiet", ` · ${momentName(moment)} · ${KINDS[verdict.kind]}`);
+    const turns = [verdict.played, verdict.best].map((text) => turnInWords(parseTurn(text)));
+    const about = html("small", "", dotOf(verdict.seat), nameOf(verdict.seat), where);
+    return jumpTo(moment, html("span", "", about, joined(turns, " → ")), lossMark(verdict));
+  };
+  const none = html("li", "quiet", "No turn was clearly a mistake.");
+  byId("worst").hidden = !review.verdicts.length;
+  fill(byId("worst-list"), worst.length ? worst.slice(0, WORST_LISTED).map(entry) : none);
+}
+
+function drawPlayers() {
+  const judged = seats.filter((seat) => review.players[seat] && sees(seat));
+  const [kinds, grades] = [Object.keys(KINDS), Object.keys(GRADES)];
+  const headings = ["A turn", "In all", "Early call", "Missed call", "Throw", "Draw"];
+  const cells = (seat) => {
+    const { turns, losses, counts } = review.players[seat];
+    const all = kinds.reduce((sum, kind) => sum + losses[kind], 0);
+    return [
+      html("b", "", decimal(all / turns, 2)),
+      decimal(all),
+      ...kinds.map((kind) => decimal(losses[kind])),
+      ...grades.map((grade) => counts[grade]),
+    ];
+  };
+  const table = tableOf([...headings, ...grades.map(gradeSign)], judged, cells);
+  byId("players").hidden = !judged.length;
+  fill(byId("players"), html("h2", "", "Points lost"), table);
+}
+
+/** Mark the moment in both lists, and keep it in sight without moving the page. */
+function markInLists(moment) {
+  for (const button of document.querySelectorAll("ol button")) {
+    button.setAttribute("aria-current", +button.dataset.moment === moment.index);
+  }
+  const list = byId("turn-list");
+  const current = list.querySelector("[aria-current=true]");
+  list.scrollTop = current.offsetTop - (list.clientHeight - current.offsetHeight) / 2;
+}
