@@ -22,7 +22,7 @@ from yaniv_env.view import View
 
 Throw = tuple[int, ...]
 
-MAX_THROWS = 2000
+MAX_THROWS = 1000
 """Of one length. Only a very large hand has more, and it can have a million."""
 
 

@@ -77,15 +77,16 @@ def _advice(
 
     in_match = bool(views.scores.any())
     ranking, seat = Ranking(network, views, mask, seed, in_match or scored), SeatView(views, mask)
+    turns = ranking.turns()
     return Advice(
         rules=views.rules,
         hand=" ".join(seat.hand),
         total=seat.total,
         offer=" ".join(seat.offer),
         in_match=in_match,
-        turns=ranking.turns(),
+        turns=turns,
         opponents=ranking.holdings(),
-        assumed=assumed,
+        assumed=[*assumed, *ranking.limits],
     )
 
 

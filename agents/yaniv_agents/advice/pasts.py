@@ -25,6 +25,8 @@ from yaniv_env.view import View
 Array = NDArray[Any]
 
 _SEATS, _STEPS_A_SEAT = 768, 60
+_USUAL_SIZE = 9
+"""Players and cards in a hand, added up. A larger game is dearer to play, and gets fewer seats."""
 _MUST_MATCH = 100
 """Distances are in cards held. This one outweighs all the others."""
 
@@ -35,7 +37,8 @@ class Pasts:
     def __init__(self, network: Network, table: Table, rules: Rules, seed: int) -> None:
         playing = len(table.opponents) + 1
         rules = rules.replace(players=playing, min_players=2, decks=rules.deck_count)
-        seeds = table_seeds(seed, "pasts", _SEATS // playing)
+        seats = _SEATS * _USUAL_SIZE // max(playing + rules.hand_size, _USUAL_SIZE)
+        seeds = table_seeds(seed, "pasts", seats // playing)
         engine = Engine(rules, len(seeds), episode="hand", seeds=seeds)
         rows, seen = np.arange(len(seeds)), []
         for _ in range(_STEPS_A_SEAT * playing):
@@ -47,8 +50,8 @@ class Pasts:
         tables = np.concatenate(
             [view.table_records for view in seen], dtype=view.table_records.dtype
         )
-        seats = np.concatenate([view.seat_records for view in seen], dtype=view.seat_records.dtype)
-        self._pool = View(rules, tables, seats)
+        players = np.concatenate([v.seat_records for v in seen], dtype=view.seat_records.dtype)
+        self._pool = View(rules, tables, players)
         self._random = np.random.default_rng(derive_seed(seed, "pasts"))
 
     def usual_turn(self, table: Table, view: View, count: int) -> int:

@@ -4,6 +4,7 @@ import textwrap
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from yaniv_agents.reports.measures import Measure
 from yaniv_agents.reports.tables import WIDTH
 from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.io.formats import Format
@@ -13,6 +14,7 @@ from yaniv_env.rules import Rules
 FORMAT = Format("yaniv-advice")
 
 _WORTH_TELLING = 0.05
+_MATCH_WON = Measure("win_chance", "match won")
 
 
 class RankedTurn(NamedTuple):
@@ -128,7 +130,7 @@ class Advice:
             behind = f"{turn.behind:.1f}" if rank > 1 else ""
             row = f"{rank:>3}  {turn.turn:<{width}}  {f'{turn.value:+.1f}':>11}  {behind:>10}"
             if win := turn.win_chance:
-                row += f"  {f'{100 * win.mean:.1f} ±{100 * win.half_width:.1f}':>11}"
+                row += f"  {_MATCH_WON.show(win):>11}"
             rows.append(f"{row}  champion's choice" if turn.champion else row.rstrip())
         if left := len(self.turns) - len(shown):
             rows.append(f"{'':>3}  and {left} more")

@@ -21,6 +21,10 @@ from yaniv_env.specs.protocol import Actions
 _CHUNK = 2048
 _OPINIONS = 4
 """How often the critic is asked along the way. Early answers vary less, late ones err less."""
+_MOST_STEPS, _STEPS_A_TURN = 400, 4
+"""Under some rules a hand can last for thousands of turns. Most take far fewer steps."""
+_WORK_A_PLAYER, _WORK_A_DECISION = 1, 6
+"""What a decision costs besides the actions that are weighed, each of which counts 1."""
 
 
 class Results(NamedTuple):
@@ -32,6 +36,10 @@ class Results(NamedTuple):
     """Whether the hand was seen to end in a failed call."""
     wins: Floats
     """The mover's chance of winning the match, if that was asked for."""
+    ended: NDArray[np.bool_]
+    """Whether the hand was seen to end."""
+    work: Floats
+    """A count that goes with the time taken, and is the same on any machine."""
 
 
 def roll_out(
@@ -46,6 +54,7 @@ def roll_out(
     """Play each plan in its row of the ``chosen`` worlds, and then the network for everyone.
 
     The critic does not know the chance of winning, so for ``wins`` every hand is played to its end.
+    One that goes on for too long is taken to leave the scores as they were.
     """
     tables, plans = chosen.ravel(), np.repeat(plans, chosen.shape[1], axis=0)
     parts = [
@@ -65,18 +74,25 @@ class _Rollout:
         self.scores = engine.scores()
         self.horizon = rounds * engine.view().active.sum(axis=1)
         self.turns, self.asked = np.zeros((2, len(engine)), np.int64)
-        self.values = np.zeros(len(engine))
+        self.values, self.work = np.zeros((2, len(engine)))
         self.endings = StepResult(np.zeros(len(engine), Outcome.dtype), engine.rules.players)
 
     def run(self, plans: Actions) -> Results:
         for actions in plans.T:
             rows = np.flatnonzero(actions != NO_ACTION)
             self._step(rows, actions[rows])
-        while len(rows := np.flatnonzero(self._going())):
+        for left in reversed(range(max(_MOST_STEPS, _STEPS_A_TURN * self.horizon.max()))):
+            if not len(rows := np.flatnonzero(self._going())):
+                break
             mask = self.engine.action_mask(rows)
+            choices = np.count_nonzero(mask, axis=1)
+            each = _WORK_A_DECISION + _WORK_A_PLAYER * self.engine.rules.players
+            self.work[rows] += np.where(choices > 1, each + choices, 1)
             due = np.minimum(self.turns[rows] * _OPINIONS // self.horizon[rows], _OPINIONS)
             # The critic was trained only where there is a choice.
-            ask = (due > self.asked[rows]) & (np.count_nonzero(mask, axis=1) > 1)
+            ask = (due > self.asked[rows]) & (choices > 1)
+            if not left:
+                due[:], ask = _OPINIONS, self.asked[rows] < _OPINIONS
             if len(judged := rows[ask]):
                 values = worth(self.network, self.engine, judged, self.seats[judged])
                 self._note(judged, values, due[ask])
@@ -84,7 +100,8 @@ class _Rollout:
             self._step(rows[going], likeliest(self.network, self.engine, rows[going], mask[going]))
         if len(ended := np.flatnonzero(self.endings.hand_over)):
             self._note(ended, self._rewards(ended), _OPINIONS)
-        return Results(self.values, self.endings.asaf, self._wins())
+        ends = self.endings
+        return Results(self.values, ends.asaf, self._wins(), ends.hand_over, self.work)
 
     def _going(self) -> NDArray[np.bool_]:
         going: NDArray[np.bool_] = (self.asked < _OPINIONS) | self.to_the_end
@@ -115,6 +132,9 @@ class _Rollout:
     def _wins(self) -> Floats:
         if not self.to_the_end:
             return np.full(len(self.engine), np.nan)
-        after = self.endings.scores, self.engine.to_move, self.endings.places
+        over, players = self.endings.hand_over[:, None], self.engine.rules.players
+        scores = np.where(over, self.endings.scores, self.scores)
+        places = np.where(over, self.endings.places, self.engine.records["place"][:, :players])
+        after = scores, self.engine.to_move, places
         wins = MatchEquity.load().wins(self.engine.rules, *after)
         return wins[np.arange(len(wins)), self.seats]

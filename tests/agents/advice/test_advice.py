@@ -7,10 +7,11 @@ import pytest
 
 from support import DATA
 from yaniv_agents import MatchEquity, advise
-from yaniv_agents.advice import advise_view, adviser, pasts
+from yaniv_agents.advice import advise_view, adviser, pasts, ranking
 from yaniv_agents.advice.seating import see
 from yaniv_agents.advice.table import read_table
 from yaniv_agents.saved import champion
+from yaniv_agents.search.rollouts import roll_out
 from yaniv_env import Engine, Rules
 from yaniv_env.cards import CARDS
 from yaniv_env.engine.rulebook import rulebook
@@ -203,7 +204,7 @@ def test_with_scores_each_turn_has_its_chance_of_winning_the_match():
     assert (call.turn, call.win_chance.low) == ("call", 1)
     assert all(0 < turn.win_chance.mean < 1 for turn in others)
     assert advice.to_json()["turns"][0]["win_chance"] == {"mean": 1, "low": 1, "high": 1}
-    assert "100.0 ±0.0" in str(advice)
+    assert "100.0 ±0.1" in str(advice)
     assert advise(table).to_json()["turns"][0]["win_chance"] is None
 
 
@@ -211,3 +212,24 @@ def test_scores_of_0_each_give_chances_too_and_leave_the_value_in_points():
     call = advise(hand="Ah", offer="9s", opponents="1: Kd", scores=[0, 0]).turns[0]
     assert call.value.mean == 10
     assert call.win_chance.mean == pytest.approx(MatchEquity.load().wins("yaniv", [0, 10], 0)[0])
+
+
+@pytest.mark.filterwarnings("ignore:champion was not trained")
+def test_the_work_is_bounded_at_the_largest_table_and_what_is_left_out_is_said(monkeypatch):
+    def counted(*arguments, **keywords):
+        results = roll_out(*arguments, **keywords)
+        work.append(results.work.sum())
+        return results
+
+    work = []
+    monkeypatch.setattr(ranking, "roll_out", counted)
+    monkeypatch.setattr(ranking, "MAX_WORK", ranking.MAX_WORK // 4)
+    rules = Rules(sevens=True, hand_size=20, decks=3, jokers=4, call_limit=0, max_turns=4000)
+    hand = "Ah 2h 3h 4h 5h 6h 7h 7s 7d 7c 8s 9s Ts Js Qs Kd Kc Kh Jo Jo"
+    advice = advise(rules=rules, hand=hand, offer="9d Td Jd", opponents=[20] * 7, scores=[9] * 8)
+    assert sum(work) < ranking.MAX_WORK
+    assert sum(turn.champion for turn in advice.turns) == 1
+    assert len(advice.best.split()) > 5
+    assert advice.turns[0].win_chance is None
+    assert "last too long" in advice.assumed[-2]
+    assert "that leave the lowest total were tried" in advice.assumed[-1]
