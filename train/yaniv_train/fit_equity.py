@@ -50,7 +50,7 @@ def games(count: int, rng: np.random.Generator) -> Iterator[Rules]:
     for number in range(count):
         rules = draw_club(rng, int(rng.choice([2, 2, 4, *TABLE_SIZES])))
         if number % 3 == 0:
-            name = "yaniv" if number % 9 == 0 else str(rng.choice([*GAMES]))
+            name = "yaniv" if number % 2 == 0 else str(rng.choice([*GAMES]))
             rules = Rules.preset(name, players=rules.players, min_players=2)
         if not rules.first_out_ends_match and rng.random() < 0.2:
             fewer = rng.integers(2, rules.players, endpoint=True)
@@ -238,7 +238,7 @@ def main(
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("equity.json"),
     clubs: Annotated[Count, typer.Option(help="Sets of rules to play under.")] = 240,
     hands_each: Annotated[Count, typer.Option("--hands", help="Hands for each.")] = 384,
-    rounds: Annotated[Count, typer.Option(help="Rounds of value iteration.")] = 40,
+    rounds: Annotated[Count, typer.Option(help="Rounds of value iteration.")] = 32,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     overwrite: bool = False,
 ) -> None:

@@ -24,6 +24,7 @@ _KNOTS = np.array([0, 0.3, 0.45, 0.6, 0.75, 0.9, 1.1, 1.4])
 """The log chance of some points is piecewise linear in the root of their share of a dealt hand."""
 _DEALT_HANDS = 3.5
 """The most points that a hand is taken to hold."""
+_LONGEST_LIFE = 2500
 
 
 class Outlook(NamedTuple):
@@ -33,8 +34,8 @@ class Outlook(NamedTuple):
     """The hands expected until the player is out."""
     spread: Array
     """Their standard deviation."""
-    goes_out: Array
-    """The chance of that in the next hand."""
+    ends: Array
+    """The chance of going out in each of some spans of hands, of which the first is the next."""
     lands: Array
     """The chance of an exact total in the next hand."""
     mean_points: float
@@ -193,9 +194,20 @@ def outlook(weights: Weights, rules: Rules, playing: int) -> Outlook:
     return Outlook(
         life=life,
         spread=np.sqrt(np.maximum(variance, 0)),
-        goes_out=(chances * ~stays).sum(axis=1),
+        ends=_ends(steps.tocsr()),
         lands=(chances * (after != scores[:, None] + points)).sum(axis=1),
         mean_points=mean,
         dispersion=usual @ points**2 / mean**2 - 1,
         scoreless=usual[0],
     )
+
+
+def _ends(steps: sparse.csr_array) -> Array:
+    """Later spans are longer, as the doubt about a longer life is greater."""
+    alive, hand = [np.ones(steps.shape[0])], 0
+    while hand < _LONGEST_LIFE and alive[-1].max() > 1e-3:
+        alive.append(alive[-1])
+        for _ in range(span := max(int(np.sqrt(hand) / 1.5), 1)):
+            alive[-1] = steps @ alive[-1]
+        hand += span
+    return np.asarray(np.maximum(-np.diff(alive, axis=0, append=0), 1e-30).T.copy())

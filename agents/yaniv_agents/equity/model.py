@@ -24,7 +24,7 @@ PLACE_WEIGHT = 0.25
 """What the step from last place to first adds to a seat's utility, besides the 1 for winning."""
 
 _TRAITS, _HAND_WIDTH, _SHAPES, _NEARNESS = 36, 16, 11, 15
-_FEATURES, _WIDTH = 21, 40
+_FEATURES, _WIDTH = 23, 40
 SIZES = {
     "traits": (_TRAITS, _HAND_WIDTH),
     "traits_bias": (_HAND_WIDTH,),
@@ -37,7 +37,8 @@ SIZES = {
     "table": (2 * _WIDTH, _WIDTH),
     "table_bias": (_WIDTH,),
     "places": (_WIDTH, MAX_PLAYERS),
-    "slopes": (MAX_PLAYERS - 1, MAX_PLAYERS),
+    "slopes": (MAX_PLAYERS - 1, 2, MAX_PLAYERS),
+    "trust": (_WIDTH, 2),
 }
 _ROWS = 2048
 _ABOVE_ANY_SCORE = 2**20

@@ -1,8 +1,8 @@
 """From how long each player is likely to last to their chances of each place.
 
-A player's lead is their expected life in standard deviations. That alone nearly gives the chances,
-and a small network, shared over the seats, corrects it. The functions that take ``xp`` run on numpy
-to answer and on torch to be fitted.
+There are two rough guides: a player's lead in expected life, and their odds of outlasting the rest
+if all scores rose independently. A small network, shared over the seats, weighs and corrects them.
+The functions that take ``xp`` run on numpy to answer and on torch to be fitted.
 """
 
 import functools
@@ -18,28 +18,32 @@ from yaniv_env.rules import Rules
 UNKNOWN = -1
 """In place of a starter who is not known."""
 
+_DOUBT = 0.7
+"""Before any fitting, this gives each guide a weight of 0.4."""
 _LONGEST_ODDS = 200
 """As a logit. Longer ones would round to 0, and leave nobody to take a place."""
 
 
 def features(rules: Rules, outlook: Outlook, scores: Array, turn: Array) -> Array:
-    """By table and player still in, what the network is told. The player's lead comes first.
+    """By table and player still in, what the network is told. The two guides come first.
 
     ``turn`` is how many of them play before each one, or ``UNKNOWN``.
     """
     life, playing, known = outlook.life[scores], scores.shape[1], turn != UNKNOWN
-    shortest = life.min(axis=1, keepdims=True)
+    shortest, ends = life.min(axis=1, keepdims=True), outlook.ends[scores]
     lead = life / np.sqrt(shortest) if rules.first_out_ends_match else 2 * np.sqrt(life)
     lead = (lead - lead.mean(axis=1, keepdims=True)) / np.sqrt(outlook.dispersion)
     room = (rules.highest_score - scores) / outlook.mean_points
     columns = [
         lead,
+        lead if rules.first_out_ends_match else _outlasting(ends),
         np.arcsinh(lead - lead.max(axis=1, keepdims=True)),
         np.arcsinh(lead - lead.min(axis=1, keepdims=True)),
         2 / np.sqrt(life),
         2 / np.sqrt(shortest),
         2 * np.tanh(outlook.spread[scores] / np.sqrt(outlook.dispersion * life) - 1),
-        2 * outlook.goes_out[scores],
+        2 * ends[:, :, 0],
+        2 * ends[:, :, :3].sum(axis=2),
         2 * np.sqrt(outlook.lands[scores]),
         np.exp(-room),
         np.exp(-room / 4),
@@ -61,17 +65,26 @@ def features(rules: Rules, outlook: Outlook, scores: Array, turn: Array) -> Arra
     return told
 
 
+def _outlasting(ends: Array) -> Array:
+    """The log chance of being the last to go out, less its mean over the table."""
+    earlier = ends.cumsum(axis=2) - ends / 2
+    last = np.log(np.einsum("tps,ts->tp", ends / earlier, earlier.prod(axis=1)) + 1e-12)
+    return np.asarray(last - last.mean(axis=1, keepdims=True))
+
+
 def place_logits(xp: Any, weights: Weights, features: Any) -> Any:
     """By table, player and place: the log odds of taking it, if all the better places are gone."""
-    lead, playing = features[:, :, :1], features.shape[1]
-    tamed = xp.concatenate([3 * xp.arcsinh(lead / 3), features[:, :, 1:]], axis=2)
+    guides, playing = features[:, :, :2], features.shape[1]
+    tamed = xp.concatenate([2 * xp.arcsinh(guides / 2), features[:, :, 2:]], axis=2)
     own = _swish(xp, _times(tamed, weights["seat"]) + weights["seat_bias"])
-    favoured = xp.exp(lead - xp.amax(lead, axis=1, keepdims=True))
+    favoured = xp.exp(guides[:, :, 1:] - xp.amax(guides[:, :, 1:], axis=1, keepdims=True))
     leaders = (own * favoured).sum(axis=1) / favoured.sum(axis=1)
     table = xp.concatenate([own.mean(axis=1), leaders], axis=1) @ weights["table"]
     mixed = _swish(xp, _times(own, weights["own"]) + (table + weights["table_bias"])[:, None])
-    slopes = xp.exp(weights["slopes"][playing - 2, :playing])
-    return lead * slopes + _times(mixed, weights["places"][:, :playing])
+    slopes = weights["slopes"][playing - 2, :, :playing]
+    trust = 1 + xp.tanh(slopes + (mixed.mean(axis=1) @ weights["trust"])[:, :, None] - _DOUBT)
+    guided = guides[:, :, :1] * trust[:, :1] + guides[:, :, 1:] * trust[:, 1:]
+    return guided + _times(mixed, weights["places"][:, :playing])
 
 
 def _times(values: Any, matrix: Any) -> Any:

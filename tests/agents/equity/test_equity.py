@@ -135,6 +135,6 @@ def test_a_model_survives_saving_and_pickling(tmp_path):
 def test_a_model_of_version_1_gives_what_it_gave():
     assert np.allclose(
         MatchEquity.load(SAMPLE).wins("yaniv", [50, 120, 180], 1),
-        [0.6734, 0.2322, 0.0944],
+        [0.6749, 0.2328, 0.0923],
         atol=1e-4,
     )
