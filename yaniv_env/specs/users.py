@@ -149,6 +149,11 @@ class CheckedAgent:
         self.source, self.name = source, name
         self.agent: Agent = source.original
         self.recall = recall_of(self.agent)
+        if self.recall is None and _needs_memory(self.agent):
+            raise AgentError(
+                f"agent {brief(name)} takes a memory, but does not say what to keep in it: give "
+                "its class the attribute recall = yaniv_env.Recall(state=..., history=...)"
+            )
 
     def act(self, view: View, mask: Masks, memory: Memory | None = None) -> Actions:
         """The agent's actions, once they are known to be legal."""
@@ -181,6 +186,13 @@ class CheckedAgent:
         words = f" ({action_name(action)})" if 0 <= action < ACTIONS else ""
         cause = f"action {action}{words}: {legality.objection([*legality.begun, action])}"
         return _blame(self.name, f"made an illegal move: {cause}", SeatView(view, mask, row))
+
+
+def _needs_memory(agent: Agent) -> bool:
+    if not inspect.ismethod(agent.act):
+        return False
+    memory = inspect.signature(agent.act).parameters.get("memory")
+    return memory is not None and memory.default is memory.empty
 
 
 def _blame(name: str, deed: str, seat: SeatView) -> MisplayError:

@@ -14,7 +14,7 @@ from yaniv_agents.datasets.file import Dataset, Header
 from yaniv_agents.datasets.schema import FORMAT, HEADER_KEY, READABLE
 from yaniv_agents.datasets.turns import Notes, Turns
 from yaniv_agents.jobs.parts import Arrays, Part
-from yaniv_agents.jobs.play import Indices, play
+from yaniv_agents.jobs.play import play
 from yaniv_agents.jobs.roster import Roster
 from yaniv_agents.jobs.runner import OnProgress, Runner
 from yaniv_env.engine.arguments import one_of
@@ -23,7 +23,6 @@ from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.io.files import PathLike, check_writable, writing
 from yaniv_env.io.formats import versions
 from yaniv_env.rules import RulesLike, resolve_rules
-from yaniv_env.seeds import table_seeds
 from yaniv_env.specs import AgentSpec
 
 MAX_TURNS = 10**9
@@ -92,8 +91,10 @@ class _Job:
     observations: bool
 
     def header(self) -> Header:
-        how = {"episode": self.episode, "seed": self.seed, "versions": versions()}
-        return Header(rules=self.roster.rules, agents=self.roster.to_json(), **how)  # type: ignore[arg-type]
+        rules, agents = self.roster.rules, self.roster.to_json()
+        return Header(
+            rules=rules, episode=self.episode, agents=agents, seed=self.seed, versions=versions()
+        )
 
     def __call__(self, part: Part) -> Arrays:
         table, sink = self._rows(part), pa.BufferOutputStream()
@@ -103,7 +104,8 @@ class _Job:
         return {"rows": np.frombuffer(sink.getvalue(), np.uint8)}
 
     def _rows(self, part: Part) -> pa.Table:
-        roster, seats, notes = self.roster, self._seats(part), Notes()
+        roster, notes = self.roster, Notes()
+        seats = part.mixed_seats(self.seed, "dataset seats", len(roster), roster.rules.players)
         outcomes = play(
             [roster[number] for number in range(len(roster))],
             seats,
@@ -121,13 +123,6 @@ class _Job:
             **turns.results(outcomes, matches=self.episode == "match"),
         }
         return turns.to_arrow(columns, self.observations)
-
-    def _seats(self, part: Part) -> Indices:
-        """The agents in a random order for each game, repeated as far as the table needs."""
-        count = len(self.roster)
-        keys = table_seeds(self.seed, "dataset seats", part.deals * count, part.start * count)
-        shuffled = keys.reshape(part.deals, count).argsort(axis=1, kind="stable")
-        return shuffled[:, np.arange(self.roster.rules.players) % count]
 
 
 def _tables(runner: Runner, job: _Job, wanted: int) -> Iterator[pa.Table]:

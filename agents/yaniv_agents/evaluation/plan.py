@@ -10,7 +10,6 @@ from yaniv_agents.jobs.parts import Part, in_every_rotation
 from yaniv_agents.jobs.play import Indices
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.rules import Rules
-from yaniv_env.seeds import table_seeds
 
 Schedule = Literal["gauntlet", "league", "mixed"]
 Lineup = tuple[int, ...]
@@ -81,11 +80,7 @@ class Plan:
         """For each table and seat, an index into the lineup."""
         players = self.rules.players
         if self.schedule == "mixed":
-            keys = table_seeds(
-                self.seed, "arena seats", part.deals * self.agents, part.start * self.agents
-            )
-            shuffled = keys.reshape(part.deals, self.agents).argsort(axis=1, kind="stable")
-            unrotated = shuffled[:, np.arange(players) % self.agents]
+            unrotated = part.mixed_seats(self.seed, "arena seats", self.agents, players)
         else:
             unrotated = np.tile(np.arange(players).clip(max=1), (part.deals, 1))
         return in_every_rotation(unrotated)

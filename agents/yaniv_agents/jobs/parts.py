@@ -51,6 +51,12 @@ class Part:
         """One table seed a deal."""
         return table_seeds(seed, purpose, self.deals, self.start)
 
+    def mixed_seats(self, seed: int, purpose: str, agents: int, players: int) -> NDArray[np.int64]:
+        """For each deal, the agents in a random order, repeated or cut to fill the table."""
+        keys = table_seeds(seed, purpose, self.deals * agents, self.start * agents)
+        shuffled = keys.reshape(self.deals, agents).argsort(axis=1, kind="stable")
+        return shuffled[:, np.arange(players) % agents]
+
     def by_group(self, by_deal: NDArray[np.float64]) -> NDArray[np.float64]:
         """Add up one row a deal into one row for each of ``GROUPS``."""
         before = self.start % GROUPS

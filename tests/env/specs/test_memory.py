@@ -205,6 +205,14 @@ def test_what_was_not_asked_for_says_how_to_ask(recall, wanted, fix):
         Memories(Engine(), [agent]).act(agent)
 
 
+def test_an_agent_that_takes_a_memory_without_a_recall_is_told_what_to_add():
+    class Unannounced(Recurrent):
+        recall = Recall
+
+    with pytest.raises(AgentError, match=r"'Unannounced' takes a memory.*recall = "):
+        make_agent(Unannounced)
+
+
 def test_a_loop_that_keeps_no_memory_is_refused_by_name():
     engine, agent = Engine(), make_agent("py:support.remembering:Recurrent:threshold=3")
     with pytest.raises(AgentError, match=r"Recurrent' has memory.*Memories"):
