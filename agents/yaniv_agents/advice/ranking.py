@@ -104,7 +104,7 @@ class Ranking:
             complete_turns(self._network, tables, first[:, 0]), axis=0, return_counts=True
         )
         own: Actions = plans[votes.argmax()]
-        return own[own != NO_ACTION]
+        return own.compress(own != NO_ACTION)
 
     def _afford(self, own: Actions) -> int:
         """How many pairs of a turn and a past to try. A dear table gets fewer worlds in each."""

@@ -73,9 +73,7 @@ def test_only_what_cannot_be_encoded_is_spelt_out(encoding, sign, monkeypatch):
     assert shown.startswith("é י".encode(encoding, "backslashreplace").decode(encoding))
 
 
-@pytest.mark.parametrize(
-    "command", [name for name in ("arena", "thresholds") if takes_a_folder(name)]
-)
+@pytest.mark.parametrize("command", [name for name in COMMANDS if takes_a_folder(name)])
 def test_it_keeps_out_of_a_folder_that_another_run_is_writing(command, yaniv):
     with sole_writer(NAME) as folder:
         before = list(folder.iterdir())

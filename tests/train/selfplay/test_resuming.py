@@ -77,7 +77,7 @@ def test_a_signal_stops_the_run_after_its_iteration(yaniv, monkeypatch, number):
     with monkeypatch.context() as patch:
         patch.setattr(SelfPlayLearner, "iterate", interrupted)
         status, out, err = yaniv("train", "--config", "run.toml", "--steps", 1280, "--out", "run")
-    assert (status, signal.getsignal(number)) == (130, handler)
+    assert (status, signal.getsignal(number)) == (128 + number, handler)
     assert "Stopped after 768 steps" in out
     assert "--resume" in err
     assert resume("run", progress=False).finished

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import runpy
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from yaniv_agents.network.weights import load_weights
 from yaniv_env import Rules, YanivError
 from yaniv_env.rules.presets import FULL_SIZE
 from yaniv_train import Exploit, TrainConfig, exploit, train
+from yaniv_train.selfplay.learner import SelfPlayLearner
 
 SMALL = {"tables": 32, "horizon": 4, "workers": 1, "shape": {"width": 16, "head_width": 8}}
 
@@ -123,6 +125,35 @@ def test_a_mistake_is_one_line_and_spares_the_earlier_run(yaniv, flags, message)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert contents("run") == before
+
+
+def test_a_live_run_cannot_be_resumed_or_replaced_and_outlasts_an_open_csv(yaniv, monkeypatch):
+    def intrude(learner, schedule, iterate=SelfPlayLearner.iterate):
+        for flag in ("--resume", "--overwrite"):
+            assert "in use" in yaniv("train", "--config", "small.toml", "--out", "run", flag)[2]
+        return iterate(learner, schedule)
+
+    def replace_unless_open(path, target, replace=Path.replace):
+        if target.name == "metrics.csv" and target.parent.name == "run" and not refused:
+            refused.append(target)
+            raise PermissionError(13, "Access is denied")
+        return replace(path, target)
+
+    refused = []
+    monkeypatch.setattr(SelfPlayLearner, "iterate", intrude)
+    monkeypatch.setattr(Path, "replace", replace_unless_open)
+    with pytest.warns(UserWarning, match="metrics.csv.*Training goes on"):
+        assert train(TrainConfig.load("small.toml"), "run", progress=False).finished
+    assert len(Path("run/metrics.csv").read_text().splitlines()) == 3
+
+
+@pytest.mark.parametrize(("algo", "tables"), [("self-play", 65_536), ("maskable-ppo", 16_384)])
+def test_settings_too_large_together_are_refused_at_once(yaniv, monkeypatch, algo, tables):
+    monkeypatch.setattr("yaniv_env.ram.free_memory", lambda: 5 * 10**9)
+    Path("large.toml").write_text(f"tables = {tables}\nhorizon = 256")
+    status, _, err = yaniv("train", "--algo", algo, "--config", "large.toml", "--out", "run")
+    assert (status, Path("run").exists()) == (2, False)
+    assert re.search(r"horizon=256 would need about \d\d+\.\d GB of memory, and 5.0 GB is", err)
 
 
 def test_overwriting_keeps_the_users_own_files(yaniv):

@@ -113,7 +113,7 @@ def _report(run: "Run", as_json: bool, can_resume: bool) -> None:
     else:
         verb = "Trained" if run.finished else "Stopped after"
         print(f"{verb} {run.steps:,} steps in {run.seconds:,.0f} s. The agent is {folder}")
-    if not run.finished:
+    if run.signal is not None:
         if can_resume:
             typer.echo(f"To go on: yaniv train --out {folder} --resume", err=True)
-        raise typer.Exit(options.INTERRUPTED)
+        raise typer.Exit(128 + run.signal)

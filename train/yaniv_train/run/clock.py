@@ -21,14 +21,14 @@ class Spent(BaseModel):
 
 
 class Clock:
-    """A run's clocks. Inside ``with``, a first Ctrl-C or SIGTERM only sets ``interrupted``."""
+    """A run's clocks. Inside ``with``, a first Ctrl-C or SIGTERM only sets ``signal``."""
 
     def __init__(self, config: RunConfig, before: Spent | None = None) -> None:
         self._config, self._before = config, before or Spent()
         self._started = time.monotonic(), time.process_time()
         self._handlers: dict[int, Any] = {}
         self.steps = self._before.steps
-        self.interrupted = False
+        self.signal: int | None = None
 
     def __enter__(self) -> Self:
         if threading.current_thread() is threading.main_thread():
@@ -42,9 +42,9 @@ class Clock:
 
     def _interrupt(self, number: int, frame: FrameType | None) -> None:
         # torchrun repeats a Ctrl-C to its processes at once, and ends them itself if they linger.
-        if self.interrupted and not launched_by_torchrun():
+        if self.signal and not launched_by_torchrun():
             raise KeyboardInterrupt
-        self.interrupted = True
+        self.signal = number
 
     def spent(self, processes: int = 1) -> Spent:
         """The totals now, taking each of the ``processes`` to work as hard as this one."""

@@ -3,7 +3,9 @@
 import io
 import itertools
 import re
+import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 from matplotlib.figure import Figure
@@ -15,6 +17,7 @@ from yaniv_agents.reports.page import plot_style
 from yaniv_agents.sb3.archive import SB3_FILE
 from yaniv_env.errors import printable
 from yaniv_env.io.files import FileError, PathLike, new_folder, write_bytes, write_text
+from yaniv_env.io.folders import is_empty, sole_writer
 from yaniv_env.io.formats import csv_text, json_text, versions
 from yaniv_env.specs.text import exists, split_spec
 from yaniv_train.run.config import FORMAT, RunConfig
@@ -36,10 +39,15 @@ class RunFolder:
         self.path, self._config = path, config
 
     @classmethod
-    def create(cls, path: PathLike | None, config: RunConfig, overwrite: bool) -> "RunFolder":
-        """Start a run in ``path``, or in the first free ``runs/<rules>-<number>``."""
-        folder = _first_free(config) if path is None else new_folder(path, overwrite=True)
-        if not overwrite and any(folder.iterdir()):
+    def create(
+        cls, path: PathLike | None, config: RunConfig, overwrite: bool, held: ExitStack
+    ) -> "RunFolder":
+        """Start a run in ``path``, or in the first free ``runs/<rules>-<number>``.
+
+        No other run may write there until ``held`` is closed.
+        """
+        folder = held.enter_context(sole_writer(_first_free(config) if path is None else path))
+        if not overwrite and not is_empty(folder):
             resume = ", --resume its run" if (folder / CHECKPOINT_FILE).exists() else ""
             raise FileError(f"{folder} is not empty: choose another folder{resume}, or --overwrite")
         if config.init is not None and _holds(folder, config.init):
@@ -64,11 +72,18 @@ class RunFolder:
 
     def write_metrics(self, rows: Sequence[Row]) -> None:
         """Replace the table of metrics."""
-        write_text(self.path / METRICS_FILE, csv_text(rows), overwrite=True)
+        self._refresh(METRICS_FILE, csv_text(rows).encode())
 
     def write_curve(self, rows: Sequence[Row]) -> None:
         """Replace the learning curve."""
-        write_bytes(self.path / CURVE_FILE, _learning_curve(rows, self._config), overwrite=True)
+        self._refresh(CURVE_FILE, _learning_curve(rows, self._config))
+
+    def _refresh(self, name: str, data: bytes) -> None:
+        """Windows will not replace a file that someone is looking at. The run matters more."""
+        try:
+            write_bytes(self.path / name, data, overwrite=True)
+        except FileError as error:
+            warnings.warn(f"{error}. Training goes on", stacklevel=1)
 
 
 def _learning_curve(rows: Sequence[Row], config: RunConfig) -> bytes:

@@ -34,6 +34,8 @@ class Run:
     cpu_seconds: float
     finished: bool
     """False after Ctrl-C or SIGTERM."""
+    signal: int | None = None
+    """The number of the one that stopped it."""
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -117,7 +119,7 @@ def train_to_limit(
     config = learner.config
     watching = monitor.watch(folder, status.rows) if processes.leads else contextlib.nullcontext()
     with Clock(config, status.spent) as clock, watching:
-        progress, saved_at, stop = processes.gather(clock.progress)[0], time.monotonic(), False
+        progress, saved_at, stop = processes.gather(clock.progress)[0], time.monotonic(), None
         learner.save(folder.path, status)
         while progress < 1 and not stop:
             statistics = learner.iterate(Schedule.at(config, status.iteration, progress))
@@ -125,12 +127,14 @@ def train_to_limit(
             clock.steps += learner.steps_each
             due = time.monotonic() >= saved_at + save_seconds
             # The leader's clock decides, so that all processes keep in step.
-            news = processes.gather((clock.progress, due, clock.interrupted))
-            (progress, due, _), stop = news[0], any(each[2] for each in news)
+            news = processes.gather((clock.progress, due, clock.signal))
+            (progress, due, _), stop = news[0], next((each[2] for each in news if each[2]), None)
             status.spent = clock.spent(processes.size)
             if processes.leads:
                 monitor.update(learner.agent, status.spent, progress, statistics)
             if due or stop or progress == 1:
                 learner.save(folder.path, status)
                 saved_at = time.monotonic()
-    return Run(folder.path, **status.spent.model_dump(), finished=progress == 1)
+    finished = progress == 1
+    spent = status.spent.model_dump()
+    return Run(folder.path, **spent, finished=finished, signal=None if finished else stop)

@@ -1,6 +1,7 @@
 """A whole run: start or resume, iterate until the limit, and keep the folder up to date."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +9,21 @@ from yaniv_agents.network.weights import (
     restore_network,
 )
 from yaniv_env.io.files import FileError, PathLike
+from yaniv_env.io.folders import sole_writer
 from yaniv_train.run.config import LIMITS, ConfigError, refuse_code
 from yaniv_train.run.devices import chosen_device, has_bfloat16, thread_count, threads
 from yaniv_train.run.folder import CHECKPOINT_FILE, RunFolder
 from yaniv_train.run.loop import Run, Status, first_network, train_to_limit
+from yaniv_train.run.memory import feature_bytes, require_room
 from yaniv_train.run.monitor import Monitor
 from yaniv_train.run.processes import Processes
+from yaniv_train.selfplay.actors import GAMES_AT_ONCE, games_of
 from yaniv_train.selfplay.checkpoint import Checkpoint
 from yaniv_train.selfplay.config import TrainConfig
 from yaniv_train.selfplay.learner import SelfPlayLearner
 
+_BYTES_A_PLAYER = 200
+"""What a decision keeps besides its features: each hand for the critic, and its return."""
 _FOR_A_GPU: dict[str, Any] = {"tables": 32_768, "keep": 1}
 """There a pass costs little, and each actor needs a large share of tables to keep off the GIL."""
 
@@ -41,7 +47,7 @@ def train(
     """
     config = config or TrainConfig()
     command = command or f"train({config.as_code()})"
-    with Processes() as processes:
+    with Processes() as processes, ExitStack() as held:
 
         def begin() -> Checkpoint:
             network, earlier = first_network(config)
@@ -56,7 +62,7 @@ def train(
 
         start = processes.from_leader(begin)
         return _run(
-            start, "init", processes, progress, lambda c: RunFolder.create(out, c, overwrite)
+            start, "init", processes, progress, lambda c: RunFolder.create(out, c, overwrite, held)
         )
 
 
@@ -67,11 +73,12 @@ def resume(folder: PathLike, *, progress: bool = True, **settings: Any) -> Run:
     ``py:`` must be given again, since a file never makes us run code.
     """
     path = Path(folder).expanduser()
-    file = path / CHECKPOINT_FILE
+    file, held = path / CHECKPOINT_FILE, ExitStack()
 
     def load() -> Checkpoint:
         if not file.exists():
             raise FileError(f"{path} holds no {CHECKPOINT_FILE}: name a self-play run's folder")
+        held.enter_context(sole_writer(path))
         start = Checkpoint.load(file)
         saved = start.status.config
         refuse_code({name: saved[name] for name in saved.keys() - settings.keys()}, file)
@@ -82,7 +89,7 @@ def resume(folder: PathLike, *, progress: bool = True, **settings: Any) -> Run:
             start.status.command += f"; from step {start.status.spent.steps}, {' '.join(changed)}"
         return start
 
-    with Processes() as processes:
+    with Processes() as processes, held:
         start = processes.from_leader(load)
         if start.status.processes != processes.size:
             raise ConfigError(
@@ -101,6 +108,16 @@ def _suited(config: TrainConfig) -> dict[str, Any]:
     return {name: suited[name] for name in suited.keys() - config.model_fields_set}
 
 
+def _require_room(config: TrainConfig) -> None:
+    games = [rules for rules, _ in games_of(config)]
+    largest = max(games, key=lambda rules: (rules.players, rules.hand_size))
+    each = feature_bytes(largest) + _BYTES_A_PLAYER * largest.players
+    # Each game's rollout and minibatches, with the next rollout if actors play it meanwhile.
+    copies = 1 + config.keep + (thread_count(config) > 1)
+    at_once = min(len(games), GAMES_AT_ONCE)
+    require_room(config, config.tables, games, (at_once * copies + 1) * each)
+
+
 def _run(
     start: Checkpoint,
     source: PathLike,
@@ -110,6 +127,7 @@ def _run(
 ) -> Run:
     """Everything that can be refused is, before the folder is touched."""
     config = TrainConfig(**start.status.config)
+    _require_room(config)
     monitor = Monitor(config, show)
     processes.use(chosen_device(config.device))
     network = restore_network(config.shape, start.weights, source).to(processes.device)

@@ -1,0 +1,44 @@
+"""The memory that a run's settings will take, so that too much is refused before it starts."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from yaniv_agents.network.features.encode import encode
+from yaniv_agents.network.shape import Shape
+from yaniv_env import Engine, Rules
+from yaniv_env.engine.batch import TABLE_BYTES
+from yaniv_env.ram import require_memory
+from yaniv_train.run.config import RunConfig
+
+_SAMPLE = 16
+_FLOAT = 4
+_COPIES_OF_WEIGHTS = 8
+"""With their gradients, the optimiser's state and a checkpoint."""
+_KEPT_FOR_GRADIENTS = 4
+"""Numbers that a pass keeps for each unit."""
+
+
+def feature_bytes(rules: Rules) -> float:
+    """What the network reads at one decision of this game."""
+    engine = Engine(rules, _SAMPLE)
+    inputs = encode(engine.view(), engine.action_mask())
+    return sum(each.nbytes for each in inputs if isinstance(each, np.ndarray)) / _SAMPLE
+
+
+def require_room(
+    config: RunConfig, tables: int, games: Sequence[Rules], decision_bytes: float
+) -> None:
+    """Refuse a run that cannot fit. It keeps ``decision_bytes`` for each table and step."""
+    needed = tables * (len(games) * TABLE_BYTES + config.horizon * decision_bytes)
+    if config.device == "cpu":
+        needed += max(_learning_bytes(config.shape, rules, tables) for rules in games)
+    what = f"tables={tables:,} with horizon={config.horizon}"
+    require_memory(needed, what, "lower one of them, the shape, or the number of games")
+
+
+def _learning_bytes(shape: Shape, rules: Rules, rows: int) -> int:
+    trunk = shape.width * (shape.depth + 1)
+    heads = (rules.hand_size + rules.players) * shape.head_width + rules.players * shape.seat_width
+    units = _KEPT_FOR_GRADIENTS * rows * (trunk + heads)
+    return _FLOAT * (units + _COPIES_OF_WEIGHTS * trunk * shape.width)
