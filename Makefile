@@ -59,7 +59,7 @@ floors:
 	$(PYTHON) -m venv --clear $(ENVS)/$@
 	$(ENVS)/$@/bin/pip install --quiet --disable-pip-version-check uv
 	$(ENVS)/$@/bin/uv pip compile --quiet --python $(ENVS)/$@ --resolution lowest-direct \
-		--extra train --extra cluster --extra bench pyproject.toml > $(ENVS)/$@/floors.txt
+		$(addprefix --extra=,train dataset cluster bench) pyproject.toml > $(ENVS)/$@/floors.txt
 	$(ENVS)/$@/bin/uv pip install --quiet --python $(ENVS)/$@ --requirements $(ENVS)/$@/floors.txt \
 		--editable . grimp hypothesis nbmake pytest pytest-xdist
 	YANIV_QUICK=1 $(ENVS)/$@/bin/pytest $(SUITE)
