@@ -41,11 +41,11 @@ PLAIN_WIN = {
 }
 LIKELY_ASAFS = 200
 
-_HANDS = 2000
+_HANDS = 1500
 """Played at each table size, for positions to pick from."""
 _LONGEST_TURN = 6
 _TO_THE_END = 10**4
-_PASSES = ((16, 3), (48, 1), (96, 1))
+_PASSES = ((12, 2), (32, 1), (64, 1))
 """The worlds in each pass, and how many rivals to the agent's turn go on from it."""
 
 
@@ -125,18 +125,19 @@ def asaf_onto(played: Engine, count: int, rng: Random, totals: Sequence[int]) ->
 
 
 def handing_one(played: Engine, count: int, rng: Random) -> Engine:
-    """A call would give an opponent an exact total, if they hold what they most likely do."""
-    calls, tried = _calls(played), 32
-    totals = worlds_of(calls, tried, int(rng.integers(2**62))).totals()
-    totals = totals.reshape(len(calls), tried, -1)
-    beaten = totals > calls.view().total[:, None, None]
-    agreed = ((totals[:, :, None] == totals[:, None]).sum(axis=2) * beaten).reshape(len(calls), -1)
-    rows = np.resize(np.argsort(-agreed.max(axis=1), kind="stable"), count)
-    world, seat = np.divmod(agreed[rows].argmax(axis=1), played.rules.players)
+    """A call would give an exact total to an opponent whose cards are all known."""
+    calls = _calls(played)
+    beaten = np.argwhere(calls.totals() > calls.view().total[:, None])
+    rows, seats = rng.choice(beaten, count).T
     exact = rng.choice([200, 200, 100], count)
     scores = exact[:, None] - _between(1, 70, played, count, rng)
-    scores[np.arange(count), seat] = exact - totals[rows, world, seat]
-    return scored(calls, rows, exact - rng.integers(1, 70, count), scores)
+    scores[np.arange(count), seats] = exact - calls.totals()[rows, seats]
+    positions = scored(calls, rows, exact - rng.integers(1, 70, count), scores)
+    for row, seat in enumerate(seats):
+        position = positions.position(row)
+        position["known"][seat] = position["hands"][seat]
+        positions.set_position(position, row)
+    return positions
 
 
 def on_the_edge(played: Engine, count: int, rng: Random) -> Engine:
@@ -202,9 +203,16 @@ def better_turns(positions: Engine, own: Actions, seed: int) -> tuple[Indices, A
         leads = np.hstack([leads, wins[: len(rows)] - wins[len(rows) :][owner]])
         order = np.lexsort((-leads.mean(axis=1), rows))
         best = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < kept]
+        best = best[leads[best].mean(axis=1) > -_error(leads[best]) / 2]
         rows, turns, leads = rows[best], turns[best], leads[best]
-    clear = leads.mean(axis=1) > leads.std(axis=1) / np.sqrt(leads.shape[1])
+        if not len(rows):
+            break
+    clear = leads.mean(axis=1) > _error(leads)
     return rows[clear], turns[clear]
+
+
+def _error(leads: Floats) -> Floats:
+    return np.asarray(leads.std(axis=1) / np.sqrt(leads.shape[1]))
 
 
 def matches_won(worlds: Engine, turns: Actions) -> Floats:
@@ -266,8 +274,8 @@ def examples(spec: str, played: Engine, seed: int) -> list[list[str]]:
 
 def main(
     agent: Annotated[str, typer.Argument()] = "champion",
-    positions: Annotated[Count, typer.Option(help="Of each family at each table size.")] = 40,
-    playouts: Annotated[Count, typer.Option(help="Matches after each of two turns.")] = 96,
+    positions: Annotated[Count, typer.Option(help="Of each family at each table size.")] = 32,
+    playouts: Annotated[Count, typer.Option(help="Matches after each of two turns.")] = 80,
     players: Annotated[list[int] | None, typer.Option(help="Table sizes [2 and 3].")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:

@@ -31,7 +31,7 @@ def test_reliability_draws_its_plot(tmp_path, capsys):
 
 
 def test_the_equity_tracks_short_matches_and_the_check_can_tell_one_that_does_not():
-    rules = Rules(players=3, score_limit=40)
+    rules = Rules(players=3, score_limit=50)
     found = reliability.forecast_matches("champion", MatchEquity.load(), rules, 300, 0)["winning"]
 
     def worst(forecasts):
@@ -65,4 +65,4 @@ def test_each_family_of_positions_is_what_it_says(monkeypatch):
     _, lowered, movers = called("an Asaf onto an exact total")
     assert lowered[movers].mean() > 0.5
     _, lowered, movers = called("handing an opponent one")
-    assert lowered[~movers].mean() > 0.5
+    assert lowered[~movers].all()
