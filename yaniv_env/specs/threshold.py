@@ -27,11 +27,13 @@ class Threshold:
 
     def act(self, view: View, mask: Masks, memory: Memory | None = None) -> Actions:
         """The call where it is due, and elsewhere the agent's choice among the other actions."""
+        calling, others = self.overrule(view, mask)
+        return np.where(calling, CALL, ask(self.agent, view, others, memory))
+
+    def overrule(self, view: View, mask: Masks) -> tuple[Masks, Masks]:
+        """The rows that call, and the mask that the agent is shown."""
         others = np.array(mask, np.bool_)
-        rows = np.flatnonzero(others[:, CALL])
-        others[rows, CALL] = False
-        forced = ~others[rows].any(axis=1)
-        others[rows[forced], CALL] = True
-        actions = np.array(ask(self.agent, view, others, memory), np.int64)
-        actions[rows[forced | (view.total[rows] <= self.threshold)]] = CALL
-        return actions
+        may_call = others[:, CALL].copy()
+        others[:, CALL] = False
+        others[:, CALL] = may_call & ~others.any(axis=1)
+        return others[:, CALL] | (may_call & (view.total <= self.threshold)), others

@@ -1,0 +1,1 @@
+"""Small games solved exactly: the equilibrium of one hand, and any agent's exploitability."""

@@ -1,0 +1,149 @@
+"""Chance made explicit: every deal and every draw, with its probability, on the real engine.
+
+>>> cards, probabilities = list_deals(Rules.preset("tiny"))
+>>> cards.shape, round(float(probabilities.sum()), 9)
+((204, 5), 1.0)
+"""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from yaniv_env.actions import DRAW, TAKE
+from yaniv_env.cards import CARDS, NO_CARD, format_cards, rank_name
+from yaniv_env.engine.batch import Engine
+from yaniv_env.engine.kernels import Indices
+from yaniv_env.engine.native.bits import RANK_OF
+from yaniv_env.rules import Rules
+
+__all__ = ["Draws", "deal", "force_draws", "list_deals", "list_draws", "next_draw"]
+
+Floats = NDArray[np.float64]
+
+
+def dealt_in_turn(rules: Rules) -> list[int]:
+    """How many cards each seat is dealt, and then how many are turned up."""
+    return [rules.hand_size] * rules.players + [int(rules.turn_up)]
+
+
+def list_deals(rules: Rules) -> tuple[Indices, Floats]:
+    """Every deal as ``deal`` takes it, each hand in rising order, and its probability."""
+    pack = Counter(dict(enumerate(rules.copies)))
+    cards, probabilities = zip(*_deals(+pack, dealt_in_turn(rules)), strict=True)
+    return np.array(cards, np.int64), np.array(probabilities)
+
+
+def _deals(pack: Counter[int], sizes: list[int]) -> Iterator[tuple[tuple[int, ...], float]]:
+    if not sizes:
+        yield (), 1.0
+        return
+    for hand in itertools.combinations_with_replacement(sorted(pack), sizes[0]):
+        held = Counter(hand)
+        if ways := math.prod(math.comb(pack[card], copies) for card, copies in held.items()):
+            for rest, probability in _deals(pack - held, sizes[1:]):
+                yield hand + rest, probability * ways / math.comb(pack.total(), sizes[0])
+
+
+def deal(rules: Rules, deals: Sequence[Sequence[int]] | Indices) -> Engine:
+    """An engine with one hand for each deal, in which seat 0 moves first.
+
+    A deal is each seat's cards, end to end, and then the card turned up, if one is.
+    """
+    engine = Engine(rules, len(deals), episode="hand", auto_reset=False)
+    for table, cards in enumerate(deals):
+        engine.set_position(_opening(rules, list(cards)), table)
+    return engine
+
+
+def _opening(rules: Rules, cards: list[int]) -> dict[str, Any]:
+    size = rules.hand_size
+    offer = cards[size * rules.players :]
+    return {
+        "hands": [format_cards(cards[size * seat :][:size]) for seat in range(rules.players)],
+        "offer": format_cards(offer),
+        "wild_rank": rank_name(RANK_OF[offer[0]]) if rules.turn_up_wild else None,
+        "dealer": {"dealer": 0, "left": rules.players - 1, "right": 1}[rules.first_turn],
+        "to_move": 0,
+        "turn": 0,
+    }
+
+
+class Draws(NamedTuple):
+    """The ways in which a step can go, one a row."""
+
+    tables: Indices
+    cards: Indices
+    """What is drawn, in order, padded with -1."""
+    probabilities: Floats
+
+
+def list_draws(engine: Engine, actions: ArrayLike) -> Draws:
+    """Every way in which each table's action can go. One that draws nothing has one way."""
+    chosen, found = np.asarray(actions), []
+    ways = Draws(np.arange(len(engine)), np.zeros((len(engine), 0), np.int64), np.ones(len(engine)))
+    while True:
+        pools = next_draw(engine.fork(ways.tables), chosen[ways.tables], ways.cards)
+        sizes = pools.sum(axis=1)
+        found.append(Draws(*(column[sizes == 0] for column in ways)))  # type: ignore[arg-type]
+        rows, cards = np.nonzero(pools)
+        if not len(rows):
+            break
+        longer = np.column_stack([ways.cards[rows], cards])
+        odds = pools[rows, cards] / sizes[rows]
+        ways = Draws(ways.tables[rows], longer, ways.probabilities[rows] * odds)
+    return Draws(
+        np.concatenate([each.tables for each in found]),
+        stack_padded([each.cards for each in found]),
+        np.concatenate([each.probabilities for each in found]),
+    )
+
+
+def stack_padded(blocks: Sequence[Indices]) -> Indices:
+    """Rows of different lengths as one array, padded with -1."""
+    width = max(block.shape[1] for block in blocks)
+    pads = [((0, 0), (0, width - block.shape[1])) for block in blocks]
+    return np.vstack(
+        [np.pad(*each, constant_values=NO_CARD) for each in zip(blocks, pads, strict=True)]
+    )
+
+
+def next_draw(engine: Engine, actions: Indices, drawn: Indices) -> Indices:
+    """``(tables, 53)`` counts of what each action draws next, once it has drawn ``drawn``.
+
+    They are all 0 where it draws no more. Only sevens make an action draw more than once.
+    """
+    trial = engine.fork(auto_reset=False)
+    force_draws(trial, drawn)
+    trial.step(actions)
+    draws_more = trial.records["drawn_count"] > drawn.shape[1]
+    pools = engine.drawable()
+    if engine.rules.sevens:
+        pools = _pools_for_sevens(engine, actions, pools, drawn)
+    counts: Indices = pools * draws_more[:, None]
+    return counts
+
+
+def _pools_for_sevens(engine: Engine, actions: Indices, first: Indices, drawn: Indices) -> Indices:
+    """A reshuffle for a seven comes after the old offer has joined the pile."""
+    view, cards = engine.view(), np.arange(CARDS)
+    reshuffled = (view.stock_size == 0)[:, None]
+    first = first * (~reshuffled | (actions == DRAW)[:, None])
+    second = view.pile + view.offer - (actions[:, None] == TAKE + cards) - first * reshuffled
+    used_up = first.sum(axis=1, keepdims=True) <= drawn.shape[1]
+    pools: Indices = first + second * used_up - (drawn[:, :, None] == cards).sum(axis=1)
+    return pools
+
+
+def force_draws(engine: Engine, cards: Indices) -> None:
+    """Make this turn's draws at each table come up as a row of ``Draws.cards``."""
+    if not engine.rules.sevens:
+        if len(tables := np.flatnonzero(cards != NO_CARD)):
+            engine.force_draw(cards[tables, 0], tables)
+        return
+    for table in np.flatnonzero((cards != NO_CARD).any(axis=1)):
+        engine.stack(cards[table][cards[table] != NO_CARD].tolist(), table)

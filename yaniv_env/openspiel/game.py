@@ -1,0 +1,229 @@
+"""One hand as a ``pyspiel.Game``. Players are seats, and player 0 moves first.
+
+Actions are the engine's 109, chance outcomes are card ids, and returns are the hand's margins.
+"""
+
+import random
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pyspiel
+
+from yaniv_env.actions import ACTIONS, action_name
+from yaniv_env.cards import CARDS, NO_CARD, card_name, counted_cards, format_cards
+from yaniv_env.engine.native.bits import RANK_OF
+from yaniv_env.engine.state import NOBODY
+from yaniv_env.errors import IllegalActionError, RulesError, YanivError, brief
+from yaniv_env.layout import observation_size
+from yaniv_env.openspiel.hand import Seen, begin
+from yaniv_env.openspiel.resampling import resample
+from yaniv_env.rules import MAX_PLAYERS, Rules, RulesLike, resolve_rules
+from yaniv_env.specs.history import Kind
+
+_TYPE = pyspiel.GameType(
+    short_name="yaniv",
+    long_name="Yaniv",
+    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+    utility=pyspiel.GameType.Utility.ZERO_SUM,
+    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
+    max_num_players=MAX_PLAYERS,
+    min_num_players=2,
+    provides_information_state_string=True,
+    provides_information_state_tensor=True,
+    provides_observation_string=True,
+    provides_observation_tensor=True,
+    parameter_specification={"rules": "yaniv", "players": 0, "set": "none"},
+)
+_WORDS = {kind: kind.name.lower() for kind in Kind}
+_CARD_WORDS = {NO_CARD: "", **{card: f" {card_name(card)}" for card in range(CARDS)}}
+
+
+def load_game(rules: RulesLike = "yaniv", **overrides: Any) -> "YanivGame":
+    """``pyspiel.load_game``, for rules in any of our forms.
+
+    >>> str(load_game("tiny", max_turns=1))
+    'yaniv(players=2,rules=tiny,set=max_turns:1)'
+    """
+    settings = resolve_rules(rules, **overrides).settings()
+    named = {"rules": settings.pop("preset"), "players": settings.pop("players")}
+    # A game's string gives meanings of its own to commas, brackets and equals signs.
+    changes = [
+        f"{field}:{' '.join(map(str, np.ravel(value))) or 'none'}"
+        for field, value in settings.items()
+    ]
+    game: YanivGame = pyspiel.load_game("yaniv", {**named, "set": ";".join(changes) or "none"})
+    return game
+
+
+def _read_rules(parameters: dict[str, Any]) -> Rules:
+    given = {**_TYPE.parameter_specification, **parameters}
+    changes = {"players": given["players"]} if given["players"] else {}
+    for setting in [] if given["set"] in ("", "none") else given["set"].split(";"):
+        field, colon, value = setting.partition(":")
+        if not colon:
+            raise RulesError(f"set takes FIELD:VALUE;FIELD:VALUE, not {brief(setting)}")
+        changes[field.strip()] = value.strip()
+    return resolve_rules(given["rules"], **changes)
+
+
+def _most_events(rules: Rules) -> int:
+    """No hand has more actions, cards drawn, or events in a history."""
+    turns = (rules.max_turns + rules.last_round) * rules.players
+    draws = 1 + rules.sevens * rules.suits * rules.deck_count * (rules.players - 1)
+    # Every card that comes to a player may be thrown, and spied, once.
+    cards = rules.players * rules.hand_size + turns * draws
+    return 1 + cards * (2 + rules.spy) + turns * rules.end_call
+
+
+def _widest_margin(rules: Rules) -> float:
+    values = sorted(rules.rank_values[RANK_OF[card]] for card in counted_cards(rules.copies))
+    hand = sum(values if rules.sevens else values[-rules.hand_size :])
+    return max(hand + rules.asaf_penalty, 2 * hand) + rules.asaf_extra * (rules.players - 2)
+
+
+class YanivGame(pyspiel.Game):  # type: ignore[misc]
+    """Its parameters are ``rules`` (a preset or a file), ``players`` and ``set``."""
+
+    def __init__(self, params: dict[str, Any] | None = None) -> None:
+        self.rules = _read_rules(params or {})
+        info = pyspiel.GameInfo(
+            num_distinct_actions=ACTIONS,
+            max_chance_outcomes=CARDS,
+            num_players=self.rules.players,
+            min_utility=-_widest_margin(self.rules),
+            max_utility=_widest_margin(self.rules),
+            utility_sum=0.0,
+            max_game_length=_most_events(self.rules),
+        )
+        super().__init__(_TYPE, info, params or {})
+
+    def new_initial_state(self) -> "YanivState":
+        """The hand before the deal."""
+        return YanivState(self)
+
+    def state_seen_as(self, player: int, seen: Sequence[Seen], seed: int) -> "YanivState":
+        """A random state in which ``player`` has ``seen`` just this."""
+        state = self.new_initial_state()
+        for action in resample(self.rules, player, seen, random.Random(seed)):
+            state.apply_action(action)
+        return state
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Any:
+        """What one player knows: with perfect recall, or as the kit's own observation."""
+        kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
+        own = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        if params or not (own and kind.public_info):
+            raise YanivError("Yaniv's observers show one player's cards and the table: ask for that")
+        return (InformationState if kind.perfect_recall else Observation)(self.rules)
+
+
+class YanivState(pyspiel.State):  # type: ignore[misc]
+    """``hand.engine`` is the real table, which must be left as it is."""
+
+    def __init__(self, game: YanivGame) -> None:
+        super().__init__(game)
+        self.hand = begin(game.rules)
+
+    def current_player(self) -> int:
+        """The seat to move, or OpenSpiel's number for chance or for the end."""
+        if self.hand.mover != NOBODY:
+            return self.hand.mover
+        return int(pyspiel.PlayerId.CHANCE if self.hand.pool else pyspiel.PlayerId.TERMINAL)
+
+    def is_terminal(self) -> bool:
+        """Whether the hand is over."""
+        return bool(self.hand.margins)
+
+    def returns(self) -> list[float]:
+        """Each seat's margin."""
+        return list(self.hand.margins or [0.0] * self.hand.rules.players)
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        """The cards that may come next, with their probabilities."""
+        total = sum(self.hand.pool)
+        return [(card, count / total) for card, count in enumerate(self.hand.pool) if count]
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "YanivState":
+        """A random state that ``player`` cannot tell from this one, made from its history alone."""
+        if self.hand.pool:
+            raise YanivError("a chance node cannot be resampled: apply its outcome first")
+        seen, seed = self.hand.seen_by(player), int(sampler() * 2**53)
+        state: YanivState = self.get_game().state_seen_as(player, seen, seed)
+        return state
+
+    def _legal_actions(self, player: int) -> list[int]:
+        actions: list[int] = self.hand.table.action_mask()[0].nonzero()[0].tolist()
+        return actions
+
+    def _apply_action(self, action: int) -> None:
+        if (pool := self.hand.pool) and not (0 <= action < CARDS and pool[action]):
+            raise IllegalActionError(f"card {action} cannot come now: see chance_outcomes()")
+        self.hand = self.hand.after(action)
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        return card_name(action) if player == pyspiel.PlayerId.CHANCE else action_name(action)
+
+    def __str__(self) -> str:
+        events = [f"{seat} {_WORDS[kind]}{_CARD_WORDS[card]}" for kind, seat, card, _ in self.hand.log]
+        if self.hand.action is not None:
+            events.append(f"{action_name(self.hand.action)}: {format_cards(self.hand.cards)}")
+        return ", ".join(events)
+
+
+class InformationState:
+    """The player's number, and a row for each event that it has seen: kind, player and card."""
+
+    def __init__(self, rules: Rules) -> None:
+        self._cards = np.cumsum(np.array(rules.copies) > 0) - 1 + len(Kind) + rules.players
+        rows, width = _most_events(rules), self._cards[-1] + 1
+        self.tensor = np.zeros(rules.players + rows * width, np.float32)
+        seat, events = np.split(self.tensor, [rules.players])
+        self.dict = {"player": seat, "events": events.reshape(rows, width)}
+
+    def set_from(self, state: YanivState, player: int) -> None:
+        """Fill ``tensor``."""
+        self.tensor.fill(0)
+        self.dict["player"][player] = 1
+        kinds, players, cards = np.array(state.hand.seen_by(player), int).reshape(-1, 3).T
+        events, rows, shown = self.dict["events"], np.arange(len(kinds)), cards != NO_CARD
+        events[rows, kinds] = events[rows, len(Kind) + players] = 1
+        events[rows[shown], self._cards[cards[shown]]] = 1
+
+    def string_from(self, state: YanivState, player: int) -> str:
+        """The same in words. Players are counted from the viewer, who is +0."""
+        seen = state.hand.seen_by(player)
+        events = (f"+{who} {_WORDS[kind]}{_CARD_WORDS[card]}" for kind, who, card in seen)
+        return ", ".join([f"player {player}", *events])
+
+
+class Observation:
+    """The environments' observation vector, which forgets the far past. It is 0 during the deal."""
+
+    def __init__(self, rules: Rules) -> None:
+        self.tensor = np.zeros(observation_size(rules.players), np.float32)
+        self.dict = {"observation": self.tensor}
+
+    def set_from(self, state: YanivState, player: int) -> None:
+        """Fill ``tensor``."""
+        engine = state.hand.engine
+        self.tensor[:] = 0 if engine is None else engine.observe(seat=player)[0]
+
+    def string_from(self, state: YanivState, player: int) -> str:
+        """The cards in sight."""
+        if state.hand.engine is None:
+            return f"player {player}, dealing"
+        view = state.hand.engine.view(seat=player)
+        sets = {"hand": view.hand, "pile": view.pile}
+        sets |= {f"+{n} has": view.known[:, n] for n in range(1, view.rules.players)}
+        cards = {name: counted_cards(counts[0].tolist()) for name, counts in sets.items()}
+        cards["throw"] = view.throw_order[0, : view.throw_size[0]].tolist()
+        cards["offer"] = view.offer_order[0, : view.offer_size[0]].tolist()
+        where = f"player {player}, turn {view.turn[0]}{' ending' * view.end_call[0]}"
+        listed = (f"{name} {format_cards(each)}" for name, each in cards.items() if each)
+        return ", ".join([where, f"cards {view.cards[0].tolist()}", *listed])
+
+
+pyspiel.register_game(_TYPE, YanivGame)
