@@ -1,0 +1,106 @@
+"""``yaniv solve``: the equilibrium of a small game, and how far agents are from it."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from yaniv_env.errors import YanivError
+from yaniv_env.io.files import check_writable
+from yaniv_env.io.formats import versions
+from yaniv_train.cli import options
+from yaniv_train.cli.options import option
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+def command(
+    agents: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[AGENT]...", help="Agents whose exploitability to work out."),
+    ] = None,
+    rules: options.RulesName = "tiny",
+    players: options.Players = None,
+    settings: options.Settings = None,
+    tolerance: Annotated[
+        float | None,
+        option("--tolerance", "X", "Stop at this exploitability [0.00001; 0.001 if large]."),
+    ] = None,
+    iterations: Annotated[
+        int, option("--iterations", "N", "Or after this many iterations [10000].")
+    ] = 10_000,
+    samples: Annotated[
+        int, option("--samples", "N", "Answers at each decision, if an agent uses chance [64].")
+    ] = 64,
+    seed: options.Seed = 0,
+    out: Annotated[Path | None, option("--out", "FILE", "Save the solution, as an agent.")] = None,
+    response: Annotated[
+        Path | None, option("--response", "FILE", "Save the best response to the one AGENT.")
+    ] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Solve one hand of a small game, and measure agents exactly.
+
+    An agent's exploitability is what a best response gains a hand, averaged over moving first and
+    second. Rules that are too large are refused at once.
+
+    \b
+    Examples:
+      yaniv solve --rules tiny --out tiny.npz
+      yaniv solve greedy runs/mine:temperature=1 --rules tiny
+    """
+    game, specs = options.chosen_rules(rules, players, settings), agents or []
+    _check_files(specs, out, response, overwrite)
+    from yaniv_agents.solving.result import SolveResult
+    from yaniv_agents.solving.size import check_size
+    from yaniv_agents.solving.solver import best_response, exploitability, solve
+    from yaniv_env.specs import make_agent
+
+    start, measured = time.process_time(), []
+    check_size(game)
+    for spec in specs:
+        make_agent(spec, game, seed)  # A misspelt name is refused before the work.
+    with _progress() as progress:
+        solution = solve(game, tolerance=tolerance, iterations=iterations, progress=progress)
+        if out is not None:
+            solution.save(out, overwrite)
+        for done, spec in enumerate(specs):
+            progress(f"asking agent {done + 1} of {len(specs)}", done / len(specs))
+            measured.append(exploitability(spec, game, samples=samples, seed=seed))
+        if response is not None:
+            best_response(specs[0], game, samples=samples, seed=seed).save(response, overwrite)
+    run = {"cpu_seconds": time.process_time() - start, "seed": seed, "versions": versions()}
+    found = {**solution.header.figures, "agents": measured, "rules": game}
+    options.show(SolveResult.model_validate(found | run), as_json)
+
+
+def _check_files(specs: list[str], out: Path | None, response: Path | None, overwrite: bool) -> None:
+    if response is not None and len(specs) != 1:
+        raise YanivError(f"--response answers one agent, and there are {len(specs)}: name one")
+    paths = [check_writable(path, overwrite).resolve() for path in (out, response) if path]
+    if len(set(paths)) < len(paths):
+        raise YanivError("--out and --response name the same file: give each its own")
+
+
+@contextlib.contextmanager
+def _progress() -> Iterator[Callable[[str, float], None]]:
+    """A bar in a terminal, and elsewhere a line now and then."""
+    console, last = options.console(stderr=True), -float("inf")
+    columns = BarColumn(bar_width=20), TimeElapsedColumn(), TextColumn("{task.description}")
+    hidden = not console.is_terminal
+
+    def show(text: str, share: float) -> None:
+        nonlocal last
+        bar.update(task, description=text, completed=min(share, 0.999))
+        if hidden and time.monotonic() > last + _SECONDS_BETWEEN_LINES:
+            console.print(text)
+            last = time.monotonic()
+
+    with Progress(*columns, console=console, transient=True, disable=hidden) as bar:
+        task = bar.add_task("", total=1)
+        yield show
