@@ -9,4 +9,9 @@ from .evaluation.league import arena as arena
 from .evaluation.result import ArenaResult as ArenaResult
 from .review import Review as Review
 from .review import review_games as review_games
+from .solving.decisions import decisions as decisions
+from .solving.result import Solution as Solution
+from .solving.solver import best_response as best_response
+from .solving.solver import exploitability as exploitability
+from .solving.solver import solve as solve
 from .specs import make_agent as make_agent

@@ -1,4 +1,4 @@
-"""Run folders, weights files and Stable-Baselines3 zips as agents."""
+"""Run folders, weights files, Stable-Baselines3 zips and solutions as agents."""
 
 import math
 import warnings
@@ -20,6 +20,12 @@ _warned: set[str] = set()
 
 def load_agent(path: Path, rules: Rules, seed: int = 0, temperature: float = 0) -> Agent:
     """The agent saved at ``path``. With a ``temperature`` of 1 it samples as it did in training."""
+    from yaniv_agents.solving.strategy import is_strategy, load_strategy
+
+    if is_strategy(path):
+        if temperature:
+            raise AgentError(f"{path} always plays by its own probabilities: give no temperature")
+        return load_strategy(path, rules, seed)
     _check(temperature)
     from yaniv_agents.sb3.model import find_model, load_model
 

@@ -116,7 +116,9 @@ class YanivGame(pyspiel.Game):  # type: ignore[misc]
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         own = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
         if params or not (own and kind.public_info):
-            raise YanivError("Yaniv's observers show one player's cards and the table: ask for that")
+            raise YanivError(
+                "Yaniv's observers show one player's cards and the table: ask for that"
+            )
         return (InformationState if kind.perfect_recall else Observation)(self.rules)
 
 
@@ -167,7 +169,9 @@ class YanivState(pyspiel.State):  # type: ignore[misc]
         return card_name(action) if player == pyspiel.PlayerId.CHANCE else action_name(action)
 
     def __str__(self) -> str:
-        events = [f"{seat} {_WORDS[kind]}{_CARD_WORDS[card]}" for kind, seat, card, _ in self.hand.log]
+        events = [
+            f"{seat} {_WORDS[kind]}{_CARD_WORDS[card]}" for kind, seat, card, _ in self.hand.log
+        ]
         if self.hand.action is not None:
             events.append(f"{action_name(self.hand.action)}: {format_cards(self.hand.cards)}")
         return ", ".join(events)

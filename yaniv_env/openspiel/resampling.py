@@ -26,7 +26,7 @@ from yaniv_env.openspiel.hand import Seen
 from yaniv_env.rules import Rules
 from yaniv_env.specs.history import Kind
 
-_MOST_SWAPS = 200_000
+_MOST_SWAPS = 50_000
 _TEMPERATURE = 0.25
 """A swap that adds a conflict is kept now and then, to get out of a dead end."""
 _STRAY = 0.1
@@ -52,6 +52,7 @@ class Conflict(NamedTuple):
 
     card: int | None
     held: list[Slot]
+    step: int
 
 
 def resample(rules: Rules, viewer: int, seen: Sequence[Seen], chance: random.Random) -> list[int]:
@@ -71,7 +72,7 @@ def resample(rules: Rules, viewer: int, seen: Sequence[Seen], chance: random.Ran
 def _conflicts(steps: list[Step]) -> list[Conflict]:
     held: list[Slot] = []
     found = []
-    for step in steps:
+    for index, step in enumerate(steps):
         if isinstance(step, Slot):
             # Cards that were seen come first, and so are thrown first.
             held.insert(0 if step.shuffle is None else len(held), step)
@@ -84,10 +85,13 @@ def _conflicts(steps: list[Step]) -> list[Conflict]:
             else:
                 failed = [step]
         elif isinstance(step, Counter):
-            failed = [*(step - Counter(cards)).elements()]
+            missing = [*(step - Counter(cards)).elements()]
+            failed = [*missing]
+            held[:0] = map(Slot, missing)  # So that a card that is missing counts once.
         elif not step(tuple(cards)):
             failed = [None]
-        found += [Conflict(card, [s for s in held if s.shuffle is not None]) for card in failed]
+        for card in failed:
+            found.append(Conflict(card, [slot for slot in held if slot.shuffle], index))
     return found
 
 
@@ -95,16 +99,17 @@ def _swap_for(
     conflicts: list[Conflict], steps: list[Step], chance: random.Random
 ) -> tuple[Slot, Slot] | None:
     """Two slots of one shuffle, whose swap may settle one of a seat's conflicts."""
-    missing = [each for each in conflicts if each.card is not None]
-    card, slots = missing[0] if missing else chance.choice(conflicts)
+    card, slots, step = chance.choice(conflicts)
+    if card is None:
+        return (slot := chance.choice(slots), chance.choice(slot.shuffle or ())) if slots else None
     pairs = _pairs(slots, card)
-    if not pairs or (not missing and chance.random() < _STRAY):
-        pairs = _pairs([step for step in steps if isinstance(step, Slot)], card)
+    if not pairs or chance.random() < _STRAY:
+        pairs = _pairs([each for each in steps[:step] if isinstance(each, Slot)], card)
     return chance.choice(pairs) if pairs else None
 
 
-def _pairs(slots: list[Slot], card: int | None) -> list[tuple[Slot, Slot]]:
-    return [(a, b) for a in slots for b in a.shuffle or () if card in (None, b.card)]
+def _pairs(slots: list[Slot], card: int) -> list[tuple[Slot, Slot]]:
+    return [(a, b) for a in slots for b in a.shuffle or () if b.card == card != a.card]
 
 
 def _try_swap(
@@ -200,7 +205,8 @@ class _Story:
             self.steps[seat].append(self._call_test(opening=seat not in self._played))
         elif kind == Kind.SPIED:
             self._known[seat][card] += 1
-            self.steps[seat].append(+self._known[seat])
+            if [event[:2] for event in following] != [(kind, seat)]:
+                self.steps[seat].append(+self._known[seat])
 
     def _lose(self, seat: int, card: int) -> None:
         self.steps[seat].append(card)

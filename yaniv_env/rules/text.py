@@ -32,6 +32,19 @@ def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + "s" * (number != 1)
 
 
+# These do not touch the play of one hand.
+_MATCH_RULES = (
+    "min_players",
+    "next_dealer",
+    "exact_totals",
+    "score_limit",
+    "out_at_limit",
+    "first_out_ends_match",
+    "max_hands",
+)
+_MOST_NAMED = 3
+
+
 def title(rules: Rules) -> str:
     """The game and its table size, with what differs from the preset."""
     changes = [
@@ -41,6 +54,19 @@ def title(rules: Rules) -> str:
     ]
     game = f"{rules.name} for {rules.players} players"
     return f"{game}, with {', '.join(changes)}" if changes else game
+
+
+def hand_clash(made_for: Rules, played: Rules) -> str:
+    """How one hand under ``made_for`` differs, in words; nothing if it does not."""
+    fields = [field for field in made_for.differences(played) if field not in _MATCH_RULES]
+    if len(fields) > _MOST_NAMED and made_for.name != played.name:
+        fields = ["name", "players"]
+
+    def listed(rules: Rules) -> str:
+        named = (f"{field}={getattr(rules, field)}" for field in fields[:_MOST_NAMED])
+        return ", ".join(named).replace("name=", "") + " and more" * (len(fields) > _MOST_NAMED)
+
+    return f"{listed(made_for)}, not {listed(played)}" if fields else ""
 
 
 def card_values(rules: Rules) -> str:

@@ -56,9 +56,10 @@ def action_probabilities(
     arguments = (view, mask.copy()) if memory is None else (view, mask.copy(), memory)
     stated = np.asarray(unwrapped(agent).probabilities(*arguments), np.float64)
     if not _is_distribution(stated, mask):
+        name = getattr(agent, "name", type(agent).__name__)
         raise AgentError(
-            f"agent {brief(getattr(agent, 'name', type(agent).__name__))} gave wrong probabilities: "
-            f"return shape {mask.shape}, with each row adding up to 1 over its legal actions"
+            f"agent {brief(name)} gave wrong probabilities: return shape {mask.shape}, "
+            "with each row adding up to 1 over its legal actions"
         )
     normalised: Probabilities = stated / stated.sum(axis=1, keepdims=True)
     return normalised

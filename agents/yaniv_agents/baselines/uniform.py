@@ -10,6 +10,7 @@ from yaniv_env.engine.native.records import Rows
 from yaniv_env.layout import ViewTable
 from yaniv_env.rules import RulesLike
 from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.probabilities import Probabilities
 from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
@@ -25,6 +26,11 @@ class RandomAgent:
         actions = np.empty(len(view), np.int64)
         _choose(self._key, view.table_records, pack(view, mask), actions)
         return actions
+
+    def probabilities(self, view: View, mask: Masks) -> Probabilities:
+        """The same for every legal action."""
+        probabilities: Probabilities = mask / mask.sum(axis=1, keepdims=True)
+        return probabilities
 
 
 @kernel

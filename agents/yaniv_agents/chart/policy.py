@@ -48,9 +48,13 @@ class Caller:
 
     def act(self, view: View, mask: Masks, memory: Memory | None = None) -> Actions:
         """One legal action for each row."""
+        calling, allowed = self.overrule(view, mask)
+        return np.where(calling, CALL, ask(self.agent, view, allowed, memory))
+
+    def overrule(self, view: View, mask: Masks) -> tuple[Masks, Masks]:
+        """The rows that call, and the mask that the agent is shown."""
         allowed = np.array(mask, np.bool_)
         if len(rows := np.flatnonzero(allowed[:, CALL])):
             forced = allowed[rows].sum(axis=1) == 1
             allowed[rows, CALL] = forced | self.rule(situations(view[rows]))
-        calling = allowed[:, CALL].copy()
-        return np.where(calling, CALL, ask(self.agent, view, allowed, memory))
+        return allowed[:, CALL].copy(), allowed

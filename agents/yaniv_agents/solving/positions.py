@@ -119,7 +119,9 @@ def _links(tables: Engine, moves: Moves) -> tuple[Links, Engine]:
     return Links(*(each[order] for each in links)), tables.with_records(np.concatenate(reached))
 
 
-def _last_actions(engine: Engine, moves: Moves) -> Iterator[tuple[Indices, Indices, Engine, Indices]]:
+def _last_actions(
+    engine: Engine, moves: Moves
+) -> Iterator[tuple[Indices, Indices, Engine, Indices]]:
     """In batches: a position, a move, the table before the move's last action, and that action."""
     for start in range(0, len(engine), _CHUNK):
         rows = np.arange(start, min(start + _CHUNK, len(engine)))

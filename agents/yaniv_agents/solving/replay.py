@@ -25,7 +25,9 @@ class Replay:
     ``seed`` decides the keys of the views, from which an agent takes its chance.
     """
 
-    def __init__(self, tree: GameTree, seat: int, agent: Agent | None = None, seed: int = 0) -> None:
+    def __init__(
+        self, tree: GameTree, seat: int, agent: Agent | None = None, seed: int = 0
+    ) -> None:
         self._tree, self._seat, self._actions = tree, seat, tree.moves.actions()
         self._agent = agent or cast(Agent, SimpleNamespace(recall=Recall(history=True)))
         self._recall = recall_of(self._agent)

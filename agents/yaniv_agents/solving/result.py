@@ -67,8 +67,8 @@ class SolveResult(SavedResult, Figures):
 
     def __str__(self) -> str:
         summary = (
-            f"One hand of {title(self.rules)} is worth {self.value:+.4f} points to the first mover. "
-            f"It has {self.information_sets:,} information sets. After {self.iterations:,} "
+            f"One hand of {title(self.rules)} is worth {self.value:+.4f} points to the first "
+            f"mover. It has {self.information_sets:,} information sets. After {self.iterations:,} "
             f"iterations, a best response to the solution gains {self.exploitability:.2g} a hand."
         )
         return plain_text(summary, *(self._agents() if self.agents else ()))

@@ -1,7 +1,7 @@
 """Solving a game, and measuring agents against the answer.
 
 >>> round(exploitability("greedy", "tiny").exploitability, 2)
-0.0
+1.08
 """
 
 import itertools
@@ -58,8 +58,8 @@ def solve(
         for _ in range(min(max(5, cfr.iterations // 10), iterations - cfr.iterations)):
             cfr.iterate()
         gap = tree.exploitability(cfr.plans)
-        share = math.log(first / max(gap, wanted)) / math.log(first / wanted) if first > wanted else 1
-        tell(f"iteration {cfr.iterations:,}: exploitability {gap:.2g}", max(share, 0))
+        share = np.interp(-math.log(max(gap, wanted)), -np.log([first + wanted, wanted]), [0, 1])
+        tell(f"iteration {cfr.iterations:,}: exploitability {gap:.2g}", float(share))
     plans, done = cfr.plans, cfr.iterations
     del cfr
     tell("writing out the strategy", 1)

@@ -1,5 +1,6 @@
 """A strategy as a table with a row for each decision: an agent, and a file."""
 
+import contextlib
 import io
 import zipfile
 import zlib
@@ -9,6 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import Field
 
 from yaniv_agents.solving.tree import spread
 from yaniv_env.actions import ACTIONS
@@ -20,6 +22,7 @@ from yaniv_env.io.fields import validate
 from yaniv_env.io.files import FileError, PathLike, parse_json, read_bytes, write_bytes
 from yaniv_env.io.formats import Format, Frozen, json_text
 from yaniv_env.rules import Rules
+from yaniv_env.rules.text import hand_clash
 from yaniv_env.specs.history import Kind
 from yaniv_env.specs.memory import Memory, Recall
 from yaniv_env.specs.probabilities import sample_actions
@@ -37,7 +40,7 @@ class Header(Frozen):
 
     rules: Rules
     full_recall: bool
-    figures: dict[str, int | float] = {}
+    figures: dict[str, int | float] = Field(default_factory=dict)
 
 
 class Rows(NamedTuple):
@@ -53,7 +56,9 @@ class Rows(NamedTuple):
     def fit(self) -> bool:
         """Whether the arrays agree with each other."""
         types = (np.int64, np.int32, np.int32, np.float32, np.int8)
-        if [(each.dtype, each.ndim) for each in self] != [*zip(types, (1, 1, 1, 1, 2), strict=True)]:
+        if [(each.dtype, each.ndim) for each in self] != [
+            *zip(types, (1, 1, 1, 1, 2), strict=True)
+        ]:
             return False
         return bool(
             0 < len(self.keys) == len(self.counts)
@@ -103,6 +108,8 @@ class Strategy:
 
     def probabilities(self, view: View, mask: Masks, memory: Memory) -> Floats:
         """Each action's probability. It is even if ``mask`` rules out all that the table plays."""
+        if view.rules is not self.rules and (clash := hand_clash(self.rules, view.rules)):
+            raise AgentError(f"this strategy was solved for {clash}: give its rules")
         decisions = self._find(decision_keys(view, memory, self.header.full_recall))
         rows, entries = spread(self._starts[decisions], self._rows.counts[decisions])
         actions, begun = self._rows.actions[self._rows.moves[entries]], view.throw_size[rows]
@@ -122,10 +129,7 @@ class Strategy:
     def _find(self, keys: Indices) -> Indices:
         found: Indices = np.searchsorted(self._rows.keys, keys) % len(self._rows.keys)
         if (self._rows.keys[found] != keys).any():
-            raise AgentError(
-                f"this strategy has no such decision: it plays whole hands of {self.rules.name}, "
-                "under the rules that it was solved for, from the deal"
-            )
+            raise AgentError("a solved strategy needs the whole hand: start it from the deal")
         return found
 
     def save(self, path: PathLike, overwrite: bool = False) -> Path:
@@ -148,12 +152,38 @@ class Strategy:
             return cls(header, rows, seed)
 
 
+def is_strategy(path: Path) -> bool:
+    """Whether a file is meant as one. A damaged one is known by its name or its first entry."""
+    with contextlib.suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return path.suffix.lower() == ".npz" or b"strategy.npy" in file.read(64)
+    return False
+
+
+def load_strategy(path: Path, rules: Rules, seed: int) -> Strategy:
+    """The agent in a file, which must be one for ``rules``."""
+    with reported_as(AgentError):
+        strategy = Strategy.load(path, seed)
+    if clash := hand_clash(strategy.rules, rules):
+        raise AgentError(f"{path} was solved for {clash}: give its rules, or solve these ones")
+    return strategy
+
+
 def _read_arrays(path: PathLike, names: Sequence[str]) -> list[np.ndarray]:
     data = io.BytesIO(read_bytes(path, MAX_BYTES))
     try:
         with zipfile.ZipFile(data) as archive:
             if sum(entry.file_size for entry in archive.infolist()) <= MAX_BYTES:
                 return [np.load(io.BytesIO(archive.read(f"{name}.npy"))) for name in names]
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, MemoryError, RuntimeError):
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        ValueError,
+        EOFError,
+        MemoryError,
+        RuntimeError,
+    ):
         raise FileError(f"{path} is damaged, or is not from `yaniv solve`: solve again") from None
     raise FileError(f"{path} unpacks to over {MAX_BYTES:,} bytes: is it the right file?")

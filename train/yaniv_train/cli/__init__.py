@@ -18,6 +18,7 @@ COMMANDS = (
     "train",
     "arena",
     "exploit",
+    "solve",
     "thresholds",
     "dataset",
     "advise",

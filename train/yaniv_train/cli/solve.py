@@ -79,7 +79,9 @@ def command(
     options.show(SolveResult.model_validate(found | run), as_json)
 
 
-def _check_files(specs: list[str], out: Path | None, response: Path | None, overwrite: bool) -> None:
+def _check_files(
+    specs: list[str], out: Path | None, response: Path | None, overwrite: bool
+) -> None:
     if response is not None and len(specs) != 1:
         raise YanivError(f"--response answers one agent, and there are {len(specs)}: name one")
     paths = [check_writable(path, overwrite).resolve() for path in (out, response) if path]
