@@ -13,7 +13,6 @@ from yaniv_env.cards import counted_cards
 from yaniv_env.engine.state import NOBODY
 from yaniv_env.errors import AgentError, reported_as, whole_number
 from yaniv_env.openspiel.game import YanivGame, YanivState, load_game
-from yaniv_env.openspiel.hand import begin
 from yaniv_env.rules import Rules
 from yaniv_env.seeds import derive_seed
 from yaniv_env.specs.history import Kind
@@ -114,7 +113,7 @@ def _memory(agent: Agent, state: YanivState) -> Memory | None:
     """What ``agent`` would remember, had it played the mover's part so far."""
     if (recall := recall_of(agent)) is None:
         return None
-    hand, history = begin(state.hand.rules), state.history()
+    hand, history = state.get_game().undealt, state.history()
     while hand.engine is None:
         hand = hand.after(history.pop(0))
     memories = Memories(hand.engine.fork(), [agent])

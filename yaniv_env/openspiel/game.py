@@ -89,6 +89,7 @@ class YanivGame(pyspiel.Game):  # type: ignore[misc]
 
     def __init__(self, params: dict[str, Any] | None = None) -> None:
         self.rules = _read_rules(params or {})
+        self.undealt = begin(self.rules)
         info = pyspiel.GameInfo(
             num_distinct_actions=ACTIONS,
             max_chance_outcomes=CARDS,
@@ -116,9 +117,7 @@ class YanivGame(pyspiel.Game):  # type: ignore[misc]
         kind = iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False)
         own = kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
         if params or not (own and kind.public_info):
-            raise YanivError(
-                "Yaniv's observers show one player's cards and the table: ask for that"
-            )
+            raise YanivError("an observer shows the table and one player's cards: ask for those")
         return (InformationState if kind.perfect_recall else Observation)(self.rules)
 
 
@@ -127,7 +126,7 @@ class YanivState(pyspiel.State):  # type: ignore[misc]
 
     def __init__(self, game: YanivGame) -> None:
         super().__init__(game)
-        self.hand = begin(game.rules)
+        self.hand = game.undealt
 
     def current_player(self) -> int:
         """The seat to move, or OpenSpiel's number for chance or for the end."""

@@ -1,5 +1,6 @@
 """One hand on the real engine, with every card dealt or drawn as a step of its own."""
 
+import functools
 import itertools
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -56,7 +57,7 @@ class Hand(NamedTuple):
         log = tuple(_dealt(self.rules, cards))
         if len(cards) < sum(dealt_in_turn(self.rules)):
             return Hand(self.rules, cards=cards, pool=tuple(pool), log=log)
-        return Hand(self.rules, deal(self.rules, [cards]), log=log, mover=0)
+        return _opening(self.rules, log)
 
     def _carry_out(self, action: int, drawn: tuple[int, ...]) -> "Hand":
         """Play ``action``, unless it needs a further card first."""
@@ -90,6 +91,11 @@ class Hand(NamedTuple):
 def begin(rules: Rules) -> Hand:
     """A hand before its first card."""
     return Hand(rules, pool=tuple(rules.copies))
+
+
+@functools.lru_cache(maxsize=4096)
+def _opening(rules: Rules, log: tuple[Logged, ...]) -> Hand:
+    return Hand(rules, deal(rules, [[card for _, _, card, _ in log]]), log=log, mover=0)
 
 
 def _dealt(rules: Rules, cards: tuple[int, ...]) -> Iterator[Logged]:

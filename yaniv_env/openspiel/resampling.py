@@ -26,7 +26,7 @@ from yaniv_env.openspiel.hand import Seen
 from yaniv_env.rules import Rules
 from yaniv_env.specs.history import Kind
 
-_MOST_SWAPS = 50_000
+_MOST_STARTS, _SWAPS_AN_EVENT = 20, 10
 _TEMPERATURE = 0.25
 """A swap that adds a conflict is kept now and then, to get out of a dead end."""
 _STRAY = 0.1
@@ -58,15 +58,23 @@ class Conflict(NamedTuple):
 def resample(rules: Rules, viewer: int, seen: Sequence[Seen], chance: random.Random) -> list[int]:
     """The actions and chance outcomes of a hand in which ``viewer`` has ``seen`` just this."""
     story = _Story(rules, viewer, seen)
-    story.shuffle(chance)
-    conflicts = [_conflicts(steps) for steps in story.steps]
-    for _ in range(_MOST_SWAPS):
-        if not any(conflicts):
+    for _ in range(_MOST_STARTS):
+        story.shuffle(chance)
+        if _settle(story.steps, _SWAPS_AN_EVENT * len(story.history), chance):
             return [each.card if isinstance(each, Slot) else each for each in story.history]
-        seat = chance.choice([seat for seat, found in enumerate(conflicts) if found])
-        if pair := _swap_for(conflicts[seat], story.steps[seat], chance):
-            _try_swap(pair, story.steps, conflicts, chance)
     raise YanivError("no deal was found that agrees with this history")
+
+
+def _settle(steps: list[list[Step]], swaps: int, chance: random.Random) -> bool:
+    """Swap unseen cards until no seat has a conflict. False if that takes too long."""
+    conflicts = [_conflicts(each) for each in steps]
+    for _ in range(swaps):
+        if not any(conflicts):
+            return True
+        seat = chance.choice([seat for seat, found in enumerate(conflicts) if found])
+        if pair := _swap_for(conflicts[seat], steps[seat], chance):
+            _try_swap(pair, steps, conflicts, chance)
+    return False
 
 
 def _conflicts(steps: list[Step]) -> list[Conflict]:

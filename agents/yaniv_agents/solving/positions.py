@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from yaniv_agents.solving.size import too_large
+from yaniv_agents.solving.size import MAX_POSITIONS, too_large
 from yaniv_env.actions import TAKE
 from yaniv_env.chance import Floats, force_draws, list_draws, stack_padded
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.kernels import Indices
 
-MAX_POSITIONS = 1_000_000
 ENDED = -1
 _CHUNK = 2048
 

@@ -49,7 +49,7 @@ def solve(
     whole_number("iterations", iterations, 1)
     if tolerance is not None and not (isinstance(tolerance, Real) and 0 < tolerance < math.inf):
         raise YanivError(f"tolerance must be a number above 0, not {brief(tolerance)}")
-    tell(f"building a tree of about {check_size(game):.0e} endings", 0)
+    tell(f"building a tree of about {check_size(game).endings:.0e} endings", 0)
     tree = game_tree(game, False)
     wanted = tolerance or (_LARGE_TOLERANCE if tree.information_sets > _LARGE else _TOLERANCE)
     cfr = DiscountedCFR(tree)

@@ -93,24 +93,24 @@ class GameTree:
         check_size(rules)
         cards, probabilities = list_deals(rules)
         self.rules, self.deals, self.moves = rules, deal(rules, cards), Moves()
-        self._layers = list(explore(self.deals, self.moves))
-        self.full_recall = full_recall or _order_matters(rules, self._layers)
+        self.layers = list(explore(self.deals, self.moves))
+        self.full_recall = full_recall or _order_matters(rules, self.layers)
         self.nodes: tuple[list[Nodes], list[Nodes]] = ([], [])
         self.payoffs: list[sparse.csr_array] = []
         self.worlds: list[Worlds] = []
         self._unroll(probabilities)
 
     def _unroll(self, probabilities: Floats) -> None:
-        worlds = _dealt(self._layers[0], probabilities)
+        worlds = _dealt(self.layers[0], probabilities)
         arrivals = [sparse.csr_array(np.ones((nodes.max() + 1, 1))) for nodes in worlds.nodes]
-        for depth, layer in enumerate(self._layers):
+        for depth, layer in enumerate(self.layers):
             nodes = [_nodes(layer, worlds, seat, arrivals[seat]) for seat in SEATS]
             for seat in SEATS:
                 self.nodes[seat].append(nodes[seat])
             self.payoffs.append(_payoffs(self.rules, layer, worlds, nodes))
             self.worlds.append(worlds)
-            if depth + 1 < len(self._layers):
-                worlds, arrivals = self._advance(layer, self._layers[depth + 1], worlds, nodes)
+            if depth + 1 < len(self.layers):
+                worlds, arrivals = self._advance(layer, self.layers[depth + 1], worlds, nodes)
 
     def _advance(
         self, layer: Layer, following: Layer, worlds: Worlds, nodes: list[Nodes]
@@ -148,7 +148,7 @@ class GameTree:
 
     def last_move(self, depth: int, worlds: Indices) -> tuple[Indices, Indices]:
         """The move that led from the parent of each of ``worlds``, and the cards that it drew."""
-        links, link = self._layers[depth - 1].links, self.worlds[depth].link[worlds]
+        links, link = self.layers[depth - 1].links, self.worlds[depth].link[worlds]
         return links.move[link], links.drawn[link]
 
     def arriving(self, seat: int, depth: int, plan: Plan) -> Floats:

@@ -17,6 +17,7 @@ RUNS = {
     "train": f"--config {NAME}-run.toml --out {NAME}",
     "arena": f"greedy random --hands 10 --name {NAME} {RULES} --out {NAME}",
     "exploit": f"random --steps 1 --hands 10 {RULES} --out {NAME}",
+    "solve": f"random --set max_turns=1 --out {NAME}.npz",
     "thresholds": f"--hands 40 --thresholds 4,5 --matches 0 {RULES} --out {NAME}",
     "dataset": f"greedy --turns 5 --name {NAME} {RULES} --out {NAME}.parquet",
     "advise": f"--hand 'Ah 3c' --offer 9s --opponent 2 {RULES}",

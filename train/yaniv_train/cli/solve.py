@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from yaniv_env.errors import YanivError
+from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.io.files import check_writable
 from yaniv_env.io.formats import versions
 from yaniv_train.cli import options
@@ -58,11 +58,12 @@ def command(
     _check_files(specs, out, response, overwrite)
     from yaniv_agents.solving.result import SolveResult
     from yaniv_agents.solving.size import check_size
-    from yaniv_agents.solving.solver import best_response, exploitability, solve
+    from yaniv_agents.solving.solver import MAX_SAMPLES, best_response, exploitability, solve
     from yaniv_env.specs import make_agent
 
     start, measured = time.process_time(), []
     check_size(game)
+    whole_number("samples", samples, 2, MAX_SAMPLES)
     for spec in specs:
         make_agent(spec, game, seed)  # A misspelt name is refused before the work.
     with _progress() as progress:
