@@ -89,7 +89,7 @@ def list_draws(engine: Engine, actions: ArrayLike) -> Draws:
     while True:
         pools = next_draw(engine.fork(ways.tables), chosen[ways.tables], ways.cards)
         sizes = pools.sum(axis=1)
-        found.append(Draws(*(column[sizes == 0] for column in ways)))  # type: ignore[arg-type]
+        found.append(Draws._make(column[sizes == 0] for column in ways))
         rows, cards = np.nonzero(pools)
         if not len(rows):
             break
@@ -145,5 +145,5 @@ def force_draws(engine: Engine, cards: Indices) -> None:
         if len(tables := np.flatnonzero(cards != NO_CARD)):
             engine.force_draw(cards[tables, 0], tables)
         return
-    for table in np.flatnonzero((cards != NO_CARD).any(axis=1)):
+    for table in np.flatnonzero((cards != NO_CARD).any(axis=1)).tolist():
         engine.stack(cards[table][cards[table] != NO_CARD].tolist(), table)

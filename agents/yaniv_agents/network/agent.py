@@ -6,10 +6,12 @@ import numpy as np
 import torch
 
 from yaniv_agents.network import belief
-from yaniv_agents.network.features.encode import Floats, encode
+from yaniv_agents.network.features.encode import Floats, Indices, encode
 from yaniv_agents.network.features.sampling import sample
 from yaniv_agents.network.model import Network
+from yaniv_env.actions import ACTIONS
 from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.probabilities import Probabilities
 from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
@@ -28,6 +30,19 @@ def choose_unforced(
         rows = free[start : start + chunk]
         actions[rows] = choose(view[rows], mask[rows])
     return actions
+
+
+def policy_of(view: View, logits: Floats, actions: Indices, temperature: float) -> Probabilities:
+    """How often ``sample`` picks each of the 109 actions."""
+    if temperature == 0:
+        chances = np.eye(actions.shape[1])[sample(view, logits, actions, 0, 0)]
+    else:
+        scores = np.where(actions >= 0, logits.astype(np.float64), -np.inf)
+        chances = torch.from_numpy(scores / temperature).softmax(dim=1).numpy()
+    rows, slots = np.nonzero(actions >= 0)
+    probabilities = np.zeros((len(view), ACTIONS))
+    probabilities[rows, actions[rows, slots]] = chances[rows, slots]
+    return probabilities
 
 
 class NetworkAgent:
@@ -49,6 +64,17 @@ class NetworkAgent:
         slots = sample(view, logits, inputs.actions, self._key, self.temperature)
         actions: Actions = inputs.actions[np.arange(len(view)), slots]
         return actions
+
+    @torch.inference_mode()
+    def probabilities(self, view: View, mask: Masks) -> Probabilities:
+        """How often ``act`` picks each action."""
+        probabilities = np.array(mask, np.float64)
+        free = np.flatnonzero(probabilities.sum(axis=1) > 1)
+        for rows in np.split(free, range(_CHUNK, len(free), _CHUNK)) if len(free) else ():
+            inputs = encode(view[rows], mask[rows])
+            logits = self.network.logits(inputs, self.network(inputs)).cpu().numpy()
+            probabilities[rows] = policy_of(view[rows], logits, inputs.actions, self.temperature)
+        return probabilities
 
     def asaf_risk(self, view: View) -> Floats:
         """For each row, the chance that a call now would fail."""

@@ -7,6 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from yaniv_agents.network.agent import policy_of
+from yaniv_agents.network.features.encode import Floats
 from yaniv_agents.network.features.sampling import sample
 from yaniv_agents.sb3.archive import ADVICE, Archive
 from yaniv_env.actions import ACTIONS
@@ -15,6 +17,7 @@ from yaniv_env.io.files import FileError
 from yaniv_env.layout import observation_size
 from yaniv_env.rules import MAX_PLAYERS
 from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.probabilities import Probabilities
 from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
@@ -38,14 +41,21 @@ class MlpAgent:
         self.temperature = temperature
         self._key = derive_seed(seed, "network")
 
-    @torch.inference_mode()
     def act(self, view: View, mask: Masks) -> Actions:
         """One legal action for each row."""
+        return sample(view, *self._logits(view, mask), self._key, self.temperature)
+
+    def probabilities(self, view: View, mask: Masks) -> Probabilities:
+        """How often ``act`` picks each action."""
+        return policy_of(view, *self._logits(view, mask), self.temperature)
+
+    @torch.inference_mode()
+    def _logits(self, view: View, mask: Masks) -> tuple[Floats, Actions]:
         device = next(self.actor.parameters()).device
         logits = self.actor(torch.as_tensor(view.observation(), device=device)).nan_to_num()
         legal = np.where(mask, logits.cpu().numpy(), np.float32(-np.inf))
         actions = np.tile(np.arange(ACTIONS, dtype=np.int64), (len(view), 1))
-        return sample(view, legal, actions, self._key, self.temperature)
+        return legal, actions
 
 
 def restore_actor(archive: Archive, players: int, path: Path) -> nn.Module:

@@ -41,7 +41,7 @@ class Moves:
 
     def __init__(self) -> None:
         self._actions: list[tuple[int, ...]] = [()]
-        self._numbers = {(): 0}
+        self._numbers: dict[tuple[int, ...], int] = {(): 0}
 
     def extend(self, moves: Indices, actions: Indices) -> Indices:
         """Each move with one more action."""
@@ -113,9 +113,9 @@ def _links(tables: Engine, moves: Moves) -> tuple[Links, Engine]:
         start = rows[ways.tables], chosen[ways.tables]
         found.append((*start, ways.probabilities, result.rewards[:, 0], to, stock < 0, ways.cards))
     *columns, drawn = zip(*found, strict=True)
-    links = Links(*map(np.concatenate, columns), stack_padded(drawn))  # type: ignore[call-arg]
+    links = Links._make([*map(np.concatenate, columns), stack_padded(drawn)])
     order = np.lexsort((links.move, links.position))
-    return Links(*(each[order] for each in links)), tables.with_records(np.concatenate(reached))
+    return Links._make(each[order] for each in links), tables.with_records(np.concatenate(reached))
 
 
 def _last_actions(

@@ -6,10 +6,9 @@ from typing import cast
 
 import numpy as np
 
-from yaniv_agents.solving.tree import WAIT, GameTree, Plan
+from yaniv_agents.solving.tree import WAIT, GameTree, Indices, Plan
 from yaniv_env.actions import TAKE
 from yaniv_env.chance import Floats, force_draws
-from yaniv_env.engine.kernels import Indices
 from yaniv_env.seeds import table_seeds
 from yaniv_env.specs.memory import Memories, Recall, recall_of
 from yaniv_env.specs.probabilities import action_probabilities

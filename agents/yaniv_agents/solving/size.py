@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections import Counter
+from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
@@ -62,21 +62,22 @@ def estimate_size(rules: Rules) -> Size:
     """Knuth's estimate: a hand played at random stands for one over its probability."""
     engine = Engine(rules, _PROBES, episode="hand", auto_reset=False)
     random, weights = np.random.default_rng(0), _layouts(engine)
-    histories: Counter[int] = Counter()
-    layouts: Counter[int] = Counter()
+    histories: dict[int, float] = defaultdict(float)
+    layouts: dict[int, float] = defaultdict(float)
     while len(rows := np.flatnonzero(~engine.done)):
         if weights.mean() > _HOPELESS:
             return Size(math.inf, math.inf)
         view, mask, pools = engine.view(rows), engine.action_mask(rows), engine.drawable(rows)
         moves = np.where(view.throw_size == 0, 2 * view.turn + view.end_call, -1)
         for move in set(moves.tolist()) - {-1}:
-            histories[move] += weights[rows[moves == move]].sum() / _PROBES
-            layouts[move] = max(layouts[move], np.mean(_layouts(engine.fork(rows[moves == move]))))
+            there = rows[moves == move]
+            histories[move] += float(weights[there].sum()) / _PROBES
+            layouts[move] = max(layouts[move], float(_layouts(engine.fork(there)).mean()))
         engine.step((random.random(mask.shape) * mask).argmax(axis=1), rows)
         # Every draw of a step is taken to have as many outcomes as its first.
         outcomes = np.maximum(np.count_nonzero(pools, axis=1), 1.0)
         weights[rows] *= mask.sum(axis=1) * outcomes ** engine.records["drawn_count"][rows]
-    return Size(float(weights.mean()), float(max((histories & layouts).values())))
+    return Size(float(weights.mean()), max(min(histories[n], layouts[n]) for n in layouts))
 
 
 def _layouts(engine: Engine) -> Floats:

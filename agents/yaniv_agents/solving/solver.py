@@ -184,4 +184,4 @@ def _tabulate(tree: GameTree, weights: Sequence[Plan]) -> Rows:
     sizes = np.concatenate(counts).astype(np.int32)
     entries = spread((np.cumsum(sizes) - sizes)[order], sizes[order])[1]
     columns = (np.concatenate(column)[entries] for column in (moves, probabilities))
-    return Rows(ordered, sizes[order], *columns, tree.moves.actions().astype(np.int8))
+    return Rows._make([ordered, sizes[order], *columns, tree.moves.actions().astype(np.int8)])

@@ -55,10 +55,8 @@ class Rows(NamedTuple):
 
     def fit(self) -> bool:
         """Whether the arrays agree with each other."""
-        types = (np.int64, np.int32, np.int32, np.float32, np.int8)
-        if [(each.dtype, each.ndim) for each in self] != [
-            *zip(types, (1, 1, 1, 1, 2), strict=True)
-        ]:
+        kinds = [(each.dtype.name, each.ndim) for each in self]
+        if kinds != [("int64", 1), ("int32", 1), ("int32", 1), ("float32", 1), ("int8", 2)]:
             return False
         return bool(
             0 < len(self.keys) == len(self.counts)
@@ -102,12 +100,14 @@ class Strategy:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} for {self.rules.name}>"
 
-    def act(self, view: View, mask: Masks, memory: Memory) -> Actions:
+    def act(self, view: View, mask: Masks, memory: Memory | None = None) -> Actions:
         """One action for each row, sampled from ``probabilities``."""
         return sample_actions(view, self.probabilities(view, mask, memory), self._seed)
 
-    def probabilities(self, view: View, mask: Masks, memory: Memory) -> Floats:
+    def probabilities(self, view: View, mask: Masks, memory: Memory | None = None) -> Floats:
         """Each action's probability. It is even if ``mask`` rules out all that the table plays."""
+        if memory is None:
+            raise AgentError("a solved strategy has memory: seat it through yaniv_env.Memories")
         if view.rules is not self.rules and (clash := hand_clash(self.rules, view.rules)):
             raise AgentError(f"this strategy was solved for {clash}: give its rules")
         decisions = self._find(decision_keys(view, memory, self.header.full_recall))

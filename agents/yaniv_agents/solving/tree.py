@@ -11,15 +11,15 @@ same to everyone and leave the same hand share a node. A reshuffle or a spy ends
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from yaniv_agents.solving.positions import ENDED, Layer, Moves, explore
 from yaniv_agents.solving.size import check_size, too_large
 from yaniv_env.chance import Floats, deal, list_deals
-from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.rulebook import SPY
 from yaniv_env.rules import Rules
 
@@ -28,6 +28,8 @@ WAIT = 0
 MAX_LINKS = 40_000_000
 """Between two layers of the tree. Each takes about 150 bytes while it is built."""
 
+Indices = NDArray[np.signedinteger[Any]]
+"""The long ones have 32 bits, to save memory."""
 Plan = list[Floats]
 """One array for each layer. So is a policy."""
 
@@ -48,7 +50,7 @@ class Nodes(NamedTuple):
 
     def totals(self, values: Floats) -> Floats:
         """The sum over each node's branches."""
-        return np.bincount(self.owners, values)
+        return _sums(self.owners, values)
 
     def highest(self, values: Floats) -> Floats:
         """The highest of each node's branches."""
@@ -61,7 +63,8 @@ class Nodes(NamedTuple):
     def shares(self, weights: Floats) -> Floats:
         """A policy in proportion to ``weights``, and even at a node that has none."""
         weights = weights + (self.totals(weights) == 0)[self.owners]
-        return weights / self.totals(weights)[self.owners]
+        policy: Floats = weights / self.totals(weights)[self.owners]
+        return policy
 
     @property
     def deciding(self) -> Indices:
@@ -126,11 +129,11 @@ class GameTree:
             branch = _branches(layer, worlds, nodes, seat, parent, link)
             past = _number(public, branch) if self.full_recall else public
             reached.append(_number(past, following.seen[seat, position]))
-            shares = probability / np.bincount(reached[seat], probability)[reached[seat]]
+            shares = probability / _sums(reached[seat], probability)[reached[seat]]
             shape = (reached[seat].max() + 1, len(nodes[seat].moves))
             arrivals.append(_matrix(shares, reached[seat], branch, shape))
         world = _number(*reached)
-        one, total = _examples(world), np.bincount(world, probability)
+        one, total = _examples(world), _sums(world, probability)
         pair = [each[one] for each in reached]
         return Worlds(position[one], total, public[one], pair, parent[one], link[one]), arrivals
 
@@ -161,7 +164,7 @@ class GameTree:
         """For each node, the share of hands that reach it when each seat follows its plan."""
         worlds = self.worlds[depth]
         first, second = (self.arriving(s, depth, plans[s])[worlds.nodes[s]] for s in SEATS)
-        return np.bincount(worlds.nodes[seat], worlds.probability * first * second)
+        return _sums(worlds.nodes[seat], worlds.probability * first * second)
 
     def plan(self, seat: int, policy: Plan) -> Plan:
         """The plan of a seat that follows ``policy``."""
@@ -233,6 +236,11 @@ def _number(*columns: Indices) -> Indices:
     return np.unique(keys, return_inverse=True)[1].astype(np.int32)
 
 
+def _sums(numbers: Indices, values: Floats) -> Floats:
+    """For each number, the sum of the values that go with it."""
+    return np.asarray(np.bincount(numbers, values), np.float64)
+
+
 def _examples(numbers: Indices) -> Indices:
     """For each number, a place that holds it."""
     places = np.zeros(numbers.max() + 1, np.int32)
@@ -240,7 +248,7 @@ def _examples(numbers: Indices) -> Indices:
     return places
 
 
-def _matrix(values: Floats, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Floats:
+def _matrix(values: Floats, rows: Indices, columns: Indices, shape: tuple[int, int]) -> Any:
     return sparse.csr_array((values, (rows.astype(np.int32), columns.astype(np.int32))), shape)
 
 
@@ -294,6 +302,6 @@ def _payoffs(rules: Rules, layer: Layer, worlds: Worlds, nodes: list[Nodes]) -> 
     expected = np.zeros(len(links.to))
     expected[firsts] = np.add.reduceat(links.probability * links.payoff, firsts)
     parent, link = _follow(rules, layer, worlds, np.flatnonzero(expected))
-    pair = [_branches(layer, worlds, nodes, seat, parent, link) for seat in SEATS]
+    first, second = (_branches(layer, worlds, nodes, seat, parent, link) for seat in SEATS)
     shape = (len(nodes[0].moves), len(nodes[1].moves))
-    return _matrix(worlds.probability[parent] * expected[link], *pair, shape)
+    return _matrix(worlds.probability[parent] * expected[link], first, second, shape)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from support import DATA
 from support.remembering import Bookkeeper, Recurrent
 from yaniv_agents import arena, best_response, decisions, exploitability, solve
 from yaniv_agents.solving.cfr import DiscountedCFR
@@ -10,7 +11,7 @@ from yaniv_agents.solving.replay import Replay
 from yaniv_agents.solving.size import estimate_size
 from yaniv_agents.solving.tree import GameTree
 from yaniv_agents.specs import make_agent
-from yaniv_env import Rules, YanivError
+from yaniv_env import Engine, Rules, YanivError
 
 TINY = Rules.preset("tiny")
 ONE_TURN = TINY.replace(max_turns=1)
@@ -136,3 +137,16 @@ def test_a_game_that_is_too_large_is_refused(rules, words):
 def test_bad_settings_are_refused(settings):
     with pytest.raises(YanivError, match=next(iter(settings))):
         solve("tiny", **settings)
+
+
+@pytest.mark.filterwarnings("ignore:.*not trained")
+@pytest.mark.parametrize("path", ["weights_v1.safetensors", "sb3_trained_v1.zip"])
+@pytest.mark.parametrize("temperature", [0, 0.7])
+def test_a_trained_agent_plays_as_often_as_it_says(path, temperature):
+    agent, engine = make_agent(f"{DATA / path}:temperature={temperature}", TINY), Engine(TINY, 3000)
+    engine.step(engine.action_mask().argmax(axis=1))
+    view, mask = engine.view(), engine.action_mask()
+    said, played = agent.probabilities(view, mask), agent.act(view, mask)
+    assert (said[np.arange(len(said)), played] > 0).all()
+    assert said.mean(axis=0) == pytest.approx(np.bincount(played, minlength=109) / 3000, abs=0.025)
+    assert (said.max(axis=1) == 1).all() == (temperature == 0)

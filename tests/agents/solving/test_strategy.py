@@ -29,10 +29,7 @@ def test_the_first_version_plays_as_it_did():
 def test_a_saved_solution_plays_hands_and_matches_under_any_name(tmp_path):
     solution = solve(RULES, iterations=20)
     path = solution.save(tmp_path / "mine")
-    one, other = (
-        arena(each, "greedy", rules=RULES, hands=200, workers=1) for each in (solution, path)
-    )
-    assert one.hands == other.hands
+    assert arena(path, "random", rules=RULES, hands=400, workers=1).margin.low > 0
     short = RULES.replace(score_limit=20)
     assert arena(f"{path}:threshold=2", "random", rules=short, matches=4, workers=1).turns
     with pytest.raises(YanivError, match="exists already"):

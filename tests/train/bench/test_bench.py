@@ -10,8 +10,10 @@ from scipy import stats
 
 import yaniv_env
 from support import DATA
-from yaniv_env import Engine
-from yaniv_train.bench import footprint, rows, speed, timing, workloads
+from yaniv_agents.solving.cfr import DiscountedCFR
+from yaniv_agents.solving.tree import game_tree
+from yaniv_env import Engine, Rules
+from yaniv_train.bench import footprint, rows, solving, speed, timing, workloads
 from yaniv_train.bench.rows import BenchResult, Row
 from yaniv_train.bench.text import as_text
 from yaniv_train.bench.timing import Effort, Measurement, Spread, ratio
@@ -231,3 +233,15 @@ def test_a_saved_result_opens_and_prints_within_80_columns():
     assert "target" not in text
     assert BenchResult.load(SAMPLE).to_json() == json.loads(SAMPLE.read_text(encoding="utf-8"))
     assert max(map(len, text.splitlines())) <= 80
+
+
+@needs_open_spiel
+def test_openspiels_solver_is_given_the_game_that_ours_solves():
+    import pyspiel
+
+    rules = Rules.preset("tiny", ranks=3, max_turns=1, slap_down="rank")
+    assert len(solving.tiny(QUICK, rules).sides) == 2
+    tree = game_tree(rules, False)
+    game = pyspiel.load_efg_game("\n".join(solving.gambit_lines(tree)))
+    uniform = pyspiel.exploitability(game, pyspiel.UniformRandomPolicy(game))
+    assert uniform == pytest.approx(tree.exploitability(DiscountedCFR(tree).plans))

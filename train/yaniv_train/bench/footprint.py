@@ -6,7 +6,6 @@ import sys
 import tempfile
 import tracemalloc
 from pathlib import Path
-from typing import Any
 
 from yaniv_env import Engine, YanivError
 from yaniv_train.bench.timing import Effort, Measurement
@@ -16,11 +15,14 @@ _TABLES = 10_000
 _STATUS = Path("/proc/self/status")
 
 # getrusage() would not do: a child's peak starts out as its parent's.
-_ARENA_PEAK = f"""
-import re, sys
+_COST = f"""
+import re, time
+peak = int(re.search(r"VmHWM:\\s*(\\d+) kB", open("{_STATUS}").read())[1]) * 1024 / 1e6
+print(time.process_time(), peak)
+"""
+_ARENA = """
 from yaniv_agents.evaluation.league import arena
-arena("greedy", "greedy", hands=int(sys.argv[1]), seed=int(sys.argv[2]), workers=1)
-print(int(re.search(r"VmHWM:\\s*(\\d+) kB", open("{_STATUS}").read())[1]) * 1024 / 1e6)
+arena("greedy", "greedy", hands={}, seed={}, workers=1)
 """
 _FIRST_USE = """
 import time
@@ -52,12 +54,9 @@ def state(effort: Effort) -> Measurement:
 
 def memory(effort: Effort) -> Measurement:
     """The peak resident memory of a new process that runs the arena, at two lengths."""
-    if not _STATUS.exists():
-        raise UnavailableError("peak memory is read from /proc: run this row on Linux")
-    _in_new_process(_ARENA_PEAK, 100, effort.seed)  # Compiling would set the peak.
+    cost_of(_ARENA.format(100, effort.seed))  # Compiling would set the peak.
     found = {
-        f"{hands:,} hands": [_in_new_process(_ARENA_PEAK, hands, effort.seed)]
-        for hands in ARENA_SIZES
+        f"{hands:,} hands": [cost_of(_ARENA.format(hands, effort.seed))[1]] for hands in ARENA_SIZES
     }
     short, long = found
     return Measurement.of(found, long, short)
@@ -67,17 +66,25 @@ def first_use(effort: Effort) -> Measurement:
     """The CPU time from starting Python to a step by ``greedy``, with an empty cache and again."""
     with tempfile.TemporaryDirectory() as cache:
         found = {
-            name: [_in_new_process(_FIRST_USE, NUMBA_CACHE_DIR=cache)]
+            name: _in_new_process(_FIRST_USE, NUMBA_CACHE_DIR=cache)
             for name in ("first start", "second start")
         }
     return Measurement.of(found, "first start")
 
 
-def _in_new_process(script: str, *arguments: Any, **environment: str) -> float:
-    """The number that a script prints. ``-P`` keeps the user's own files off its path."""
-    command = [sys.executable, "-P", "-c", script, *map(str, arguments)]
+def cost_of(script: str) -> tuple[float, float]:
+    """The CPU seconds and the peak megabytes of a new process that runs ``script``."""
+    if not _STATUS.exists():
+        raise UnavailableError("peak memory is read from /proc: run this row on Linux")
+    seconds, peak = _in_new_process(script + _COST)
+    return seconds, peak
+
+
+def _in_new_process(script: str, **environment: str) -> list[float]:
+    """The numbers that a script prints. ``-P`` keeps the user's own files off its path."""
+    command = [sys.executable, "-P", "-c", script]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         cause = (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
         raise YanivError(f"a process that the benchmark started failed: {cause}")
-    return float(done.stdout)
+    return [*map(float, done.stdout.split())]

@@ -17,7 +17,7 @@ from yaniv_agents.jobs.runner import OnProgress
 from yaniv_agents.jobs.workers import Workers
 from yaniv_env.errors import MissingExtraError, YanivError, brief, suggest, whole_number
 from yaniv_env.io.formats import Format, Frozen, SavedResult, versions
-from yaniv_train.bench import footprint, speed
+from yaniv_train.bench import footprint, solving, speed
 from yaniv_train.bench.timing import Effort, Measurement
 
 __all__ = ["ROWS", "bench"]
@@ -59,6 +59,9 @@ ROWS = {
     "state": Spec(footprint.state, "memory that the engine keeps", "bytes", "at most", 2048),
     "memory": Spec(footprint.memory, "peak memory of the arena", "MB", "at most", 1.05, slow=True),
     "compile": Spec(footprint.first_use, "CPU time to a first step", "s", "at most", 30, slow=True),
+    "tiny": Spec(solving.tiny, "solving tiny to 0.0001", "s", "at most", 30, slow=True),
+    "small": Spec(solving.small, "solving small to 0.005", "s", "at most", 1800, slow=True),
+    "small-memory": Spec(solving.small_memory, "its peak memory", "MB", "at most", 8000, slow=True),
 }
 
 

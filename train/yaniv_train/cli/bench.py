@@ -40,6 +40,8 @@ def command(
       state                 bytes a table
       memory (slow)         the arena's peak at 1 and 10 million hands
       compile (slow)        the first start, with an empty cache
+      tiny (slow)           solving it, beside OpenSpiel's CFR+
+      small, small-memory   solving it, and the peak of that (both slow)
 
     \b
     Examples:

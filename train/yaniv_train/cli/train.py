@@ -40,6 +40,10 @@ def command(
     baseline: Annotated[
         str | None, option("--baseline", "AGENT", "The opponent for live results [greedy].")
     ] = None,
+    exploitability: Annotated[
+        str | None,
+        option("--exploitability", "WHEN", "Measure it exactly: on, off, or auto if quick [auto]."),
+    ] = None,
     init: Annotated[
         str | None, option("--init", "WEIGHTS", "Start from a run, a weights file or champion.")
     ] = None,
@@ -84,6 +88,7 @@ def command(
         episode=episode,
         opponents=opponents or None,
         baseline=baseline,
+        exploitability=exploitability,
         init=init,
         device=device,
         seed=seed,

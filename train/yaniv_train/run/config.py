@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -68,6 +68,9 @@ class RunConfig(BaseModel):
     init: Spec | None = setting(None, "A run folder or weights file to start from.")
     shape: Shape = setting(Shape(), "The network's size, unless `init` decides it.")
     baseline: Spec = setting("greedy", "The opponent for the live results.")
+    exploitability: Annotated[Literal["auto", "on", "off"], Word] = setting(
+        "auto", "Measure it exactly too. `auto`: in self-play, on a game as small as `tiny`."
+    )
     device: Annotated[str, Word] = setting("cpu", "`cpu`, `cuda`, `cuda:N` or `auto`.")
     workers: int | None = setting(None, "Threads; by default as many as are of use.", ge=1, le=1024)
 

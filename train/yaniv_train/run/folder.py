@@ -20,6 +20,7 @@ from yaniv_env.io.files import FileError, PathLike, new_folder, write_bytes, wri
 from yaniv_env.io.folders import is_empty, sole_writer
 from yaniv_env.io.formats import csv_text, json_text, versions
 from yaniv_env.specs.text import exists, split_spec
+from yaniv_train.run import exact
 from yaniv_train.run.config import FORMAT, RunConfig
 
 CONFIG_FILE, METRICS_FILE, CURVE_FILE = "config.json", "metrics.csv", "curve.png"
@@ -93,8 +94,11 @@ def _learning_curve(rows: Sequence[Row], config: RunConfig) -> bytes:
     )
     game = config.rules[0]
     with plot_style():
-        figure = Figure(figsize=(7, 4), layout="constrained")
-        axes = figure.subplots()
+        panels = 1 + (exact.COLUMNS.keys() <= rows[0].keys())
+        figure = Figure(figsize=(7, 1 + 3 * panels), layout="constrained")
+        axes, *below = figure.subplots(panels, sharex=True, squeeze=False)[:, 0]
+        if below:
+            exact.plot(below[0], rows)
         axes.axhline(0, color="#777777", linewidth=0.8)
         axes.fill_between(steps, low, high, alpha=0.2, linewidth=0, label="95% interval")
         axes.plot(steps, mean, marker="o", markersize=3, label="margin")
@@ -102,7 +106,7 @@ def _learning_curve(rows: Sequence[Row], config: RunConfig) -> bytes:
             axes.set_ylim(_DEEPEST, max(*high, 0) + 1)
         axes.set_xlim(left=0)
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.set_xlabel("steps (decisions learnt from)")
+        figure.axes[-1].set_xlabel("steps (decisions learnt from)")
         axes.set_ylabel("points a hand")
         title = f"{game.name}, {game.players} players, against {config.baseline[-40:]}"
         axes.set_title(printable(title))

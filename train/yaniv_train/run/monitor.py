@@ -13,6 +13,7 @@ from yaniv_env.errors import printable
 from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_env.specs import make_agent
 from yaniv_env.specs.protocol import Agent
+from yaniv_train.run import exact
 from yaniv_train.run.clock import Spent
 from yaniv_train.run.config import RunConfig
 from yaniv_train.run.folder import Row, RunFolder
@@ -34,6 +35,7 @@ class Monitor:
         self._rules = config.rules[0]
         self._seed = derive_seed(config.seed, "live results")
         self._baseline = make_agent(config.baseline, self._rules, self._seed)
+        self._exact = exact.is_measured(config)
         self._against = printable(config.baseline)[-24:]
         self._console = Console(stderr=True, markup=False, highlight=False, quiet=not show)
         self._bar = Progress(
@@ -70,6 +72,7 @@ class Monitor:
             return
         hands = int(spent.steps - self._last("steps")) // _STEPS_A_HAND
         result = self._measure(agent, min(max(hands, _FEWEST_HANDS), _MOST_HANDS))
+        result |= exact.measure(agent, self._rules) if self._exact else {}
         row = {**spent.model_dump(), "progress": progress, **result, **statistics}
         self._rows.append(row)
         self._folder.write_metrics(self._rows)
@@ -77,6 +80,7 @@ class Monitor:
             self._board.add_scalar(name, value, spent.steps)
         spread = result["margin_high"] - result["margin"]
         text = f"{result['margin']:+.1f} ±{spread:.1f} against {self._against}"
+        text += f", exploitability {result['exploitability']:.3f}" if self._exact else ""
         self._bar.update(self._task, result=text)
         if self._bar.disable:
             self._console.print(f"{progress:4.0%} {spent.steps:>12,} steps  {text}", soft_wrap=True)
