@@ -31,7 +31,7 @@ def equilibrium(rules: str = "tiny") -> None:
     solution = solve(rules)
     print(f"value {solution.value:+.4f}, exploitability {solution.exploitability:.2g}")
     moves = decisions(solution, rules)
-    calls = moves[moves.move == "call"].eval("called = frequency * probability")
+    calls = moves.assign(called=moves.frequency * moves.probability)[moves.move == "call"]
     sums = calls.groupby(["turn", "total"])[["called", "frequency"]].sum()
     rates = (sums.called / sums.frequency).unstack()
     each = moves.groupby(["turn", "decision"]).agg({"frequency": "max", "probability": "max"})
