@@ -44,7 +44,8 @@ def application() -> typer.Typer:
         """
 
     for name in COMMANDS:
-        app.command(name)(importlib.import_module(f"{__name__}.{name}").command)
+        module = f"game.{name}" if name in ("play", "replay") else name
+        app.command(name)(importlib.import_module(f"{__name__}.{module}").command)
     return app
 
 
