@@ -7,6 +7,7 @@ from .calling.sweep_result import ThresholdSweep as ThresholdSweep
 from .equity import MatchEquity as MatchEquity
 from .evaluation.league import arena as arena
 from .evaluation.result import ArenaResult as ArenaResult
+from .network.batches import Features as Features
 from .review import Review as Review
 from .review import review_games as review_games
 from .solving.decisions import decisions as decisions

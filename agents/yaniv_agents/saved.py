@@ -14,24 +14,38 @@ from yaniv_env.specs.protocol import Agent
 
 if TYPE_CHECKING:
     from yaniv_agents.network.agent import NetworkAgent
+    from yaniv_agents.network.own import NetworkSpec
 
 _warned: set[str] = set()
 
 
-def load_agent(path: Path, rules: Rules, seed: int = 0, temperature: float = 0) -> Agent:
-    """The agent saved at ``path``. With a ``temperature`` of 1 it samples as it did in training."""
+def load_agent(
+    path: Path,
+    rules: Rules,
+    seed: int = 0,
+    temperature: float = 0,
+    network: "NetworkSpec | None" = None,
+) -> Agent:
+    """The agent saved at ``path``. With a ``temperature`` of 1 it samples as it did in training.
+
+    ``network`` is the class that it was trained with, if that was a user's own.
+    """
     from yaniv_agents.solving.strategy import is_strategy, load_strategy
 
     if is_strategy(path):
-        if temperature:
-            raise AgentError(f"{path} always plays by its own probabilities: give no temperature")
+        if temperature or network:
+            raise AgentError(
+                f"{path} always plays by its own probabilities: give no temperature or network"
+            )
         return load_strategy(path, rules, seed)
     _check(temperature)
     from yaniv_agents.sb3.model import find_model, load_model
 
     with reported_as(AgentError):
         if (file := find_model(path)) is None:
-            return _load(path, str(path), rules, seed, temperature)
+            return _load_any(path, rules, seed, temperature, network)
+        if network is not None:
+            raise AgentError(f"{path} holds a Stable-Baselines3 model: leave out network")
         agent, trained = load_model(file, rules, seed, temperature)
     warn_if_untrained(str(path), rules, [trained])
     return agent
@@ -57,14 +71,32 @@ def _check(temperature: float) -> None:
 
 def _load(path: Path, name: str, rules: Rules, seed: int, temperature: float) -> "NetworkAgent":
     from yaniv_agents.network.agent import NetworkAgent
-    from yaniv_agents.network.weights import WEIGHTS_FILE, load_weights
+    from yaniv_agents.network.weights import load_weights
 
-    if path.is_dir() and not (path / WEIGHTS_FILE).exists():
-        raise AgentError(f"{path} holds no {WEIGHTS_FILE}: name a folder that `yaniv train` wrote")
     with reported_as(AgentError):
         network, header = load_weights(path)
     warn_if_untrained(name, rules, header.rules, header.clubs > 0)
     return NetworkAgent(network, seed, temperature)
+
+
+def _load_any(
+    path: Path, rules: Rules, seed: int, temperature: float, spec: "NetworkSpec | None"
+) -> Agent:
+    from yaniv_agents.network.agent import NetworkAgent
+    from yaniv_agents.network.own import OwnAgent, check_named, load_own
+    from yaniv_agents.network.weights import WEIGHTS_FILE, read_weights, restore_network
+
+    if path.is_dir() and not (path / WEIGHTS_FILE).exists():
+        raise AgentError(f"{path} holds no {WEIGHTS_FILE}: name a folder that `yaniv train` wrote")
+    tensors, header = read_weights(path)
+    check_named(header.network, spec, path, f"{path}:network=")
+    agent = (
+        NetworkAgent(restore_network(header.shape, tensors, path), seed, temperature)
+        if spec is None
+        else OwnAgent(load_own(spec, tensors, header, rules, path), seed, temperature)
+    )
+    warn_if_untrained(str(path), rules, header.rules, header.clubs > 0)
+    return agent
 
 
 def warn_if_untrained(

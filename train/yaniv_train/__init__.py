@@ -9,6 +9,6 @@ _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 
 def __getattr__(name: str) -> object:
-    if name in __all__:
+    if name in __all__ and name != "SelfPlay":
         require("train", "training", "torch", "safetensors", "tensorboard")
     return _load(name)

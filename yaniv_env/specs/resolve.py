@@ -34,7 +34,8 @@ def make_agent(spec: AgentSpec, rules: RulesLike = "yaniv", seed: int = 0) -> Ag
     """
     rules, seed = resolve_rules(rules), whole_number("seed", seed, 0)
     if isinstance(spec, os.PathLike):
-        return _from_path(os.fspath(spec), rules, seed, {})
+        # A training run is a path that may come with options, such as its network's class.
+        return _from_path(os.fspath(spec), rules, seed, getattr(spec, "agent_options", {}))
     if not isinstance(spec, str):
         name = getattr(spec, "__name__", type(spec).__name__)
         return _from_object(spec, name, rules, seed, {})
@@ -68,7 +69,7 @@ def _from_text(target: str, rules: Rules, seed: int, options: dict[str, Any]) ->
     if name in names and not rest:
         return _build(names[name].load(), name, [rules], seed, options)
     if _PY.match(target):
-        return _from_object(_import(target), target, rules, seed, options)
+        return _from_object(import_attribute(target), target, rules, seed, options)
     if exists(target) or (name not in names and re.search(r"[./\\]", target)):
         return _from_path(target, rules, seed, options)
     if name in names:
@@ -95,10 +96,10 @@ def _from_path(text: str, rules: Rules, seed: int, options: dict[str, Any]) -> A
     raise refusal
 
 
-def _import(target: str) -> Any:
+def import_attribute(target: str) -> Any:
     """The attribute that ``py:module:attribute`` names. The module may be a file's path."""
     module, _, attribute = (part.strip() for part in target.partition(":")[2].rpartition(":"))
-    if not module or not attribute:
+    if not (module and attribute and _PY.match(target.strip())):
         raise AgentError(f"{brief(target)} is incomplete: write py:module:attribute")
     folder = Path.cwd()
     if module.endswith(".py"):

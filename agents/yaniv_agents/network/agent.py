@@ -15,7 +15,7 @@ from yaniv_env.specs.probabilities import Probabilities
 from yaniv_env.specs.protocol import Actions, Masks
 from yaniv_env.view import View
 
-_CHUNK = 1024
+CHUNK = 1024
 """Rows for each pass, so that the layers stay in the processor's cache."""
 
 
@@ -56,7 +56,7 @@ class NetworkAgent:
     @torch.inference_mode()
     def act(self, view: View, mask: Masks) -> Actions:
         """One legal action for each row. A forced one costs no pass of the network."""
-        return choose_unforced(self._choose, view, mask, _CHUNK)
+        return choose_unforced(self._choose, view, mask, CHUNK)
 
     def _choose(self, view: View, mask: Masks) -> Actions:
         inputs = encode(view, mask)
@@ -70,7 +70,7 @@ class NetworkAgent:
         """How often ``act`` picks each action."""
         probabilities = np.array(mask, np.float64)
         free = np.flatnonzero(probabilities.sum(axis=1) > 1)
-        for rows in np.split(free, range(_CHUNK, len(free), _CHUNK)) if len(free) else ():
+        for rows in np.split(free, range(CHUNK, len(free), CHUNK)) if len(free) else ():
             inputs = encode(view[rows], mask[rows])
             logits = self.network.logits(inputs, self.network(inputs)).cpu().numpy()
             probabilities[rows] = policy_of(view[rows], logits, inputs.actions, self.temperature)

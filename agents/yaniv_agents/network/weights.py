@@ -7,11 +7,11 @@ from typing import Any
 import safetensors.torch
 import torch
 from pydantic import BaseModel, Field
-from torch import Tensor
+from torch import Tensor, nn
 
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.shape import Shape
-from yaniv_env.errors import reported_as
+from yaniv_env.errors import brief, reported_as
 from yaniv_env.io.fields import M, validate
 from yaniv_env.io.files import FileError, PathLike, parse_json, read_bytes, write_bytes
 from yaniv_env.io.formats import Format, Frozen, file_in
@@ -40,6 +40,8 @@ class Header(Frozen):
     """Every game and table size that its last run trained on."""
     clubs: int = 0
     """How many clubs' rules it drew besides."""
+    network: str | None = None
+    """The name of a user's network, for which ``shape`` means nothing. It is never imported."""
     runs: list[Origin]
     """Oldest first: a run that starts from other weights adds to their list."""
 
@@ -49,7 +51,8 @@ def write_tensors(
 ) -> None:
     """Write or replace a safetensors file atomically."""
     described = kind.stamp(header.model_dump(mode="json"))
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    # Copies, since safetensors refuses weights that are tied to one another.
+    plain = {name: each.detach().cpu().contiguous().clone() for name, each in tensors.items()}
     described["checksum"] = _checksum(described, plain)
     data = safetensors.torch.save(plain, {"yaniv": json.dumps(described, separators=(",", ":"))})
     write_bytes(path, data, overwrite=True)
@@ -85,28 +88,41 @@ def read_tensors(path: PathLike, kind: Format, header: type[M]) -> tuple[dict[st
         return tensors, validate(header, described)
 
 
-def save_weights(path: PathLike, network: Network, header: Header) -> None:
+def save_weights(path: PathLike, network: nn.Module, header: Header) -> None:
     """Write or replace a weights file."""
     write_tensors(path, network.state_dict(), FORMAT, header)
 
 
 def load_weights(path: PathLike) -> tuple[Network, Header]:
     """The network in a weights file or a run folder."""
-    file = file_in(path, WEIGHTS_FILE)
-    tensors, header = read_tensors(file, FORMAT, Header)
-    return restore_network(header.shape, tensors, file), header
+    tensors, header = read_weights(path)
+    if header.network is not None:
+        raise FileError(f"{path} holds the network {brief(header.network)}, not the project's own")
+    return restore_network(header.shape, tensors, file_in(path, WEIGHTS_FILE)), header
+
+
+def read_weights(path: PathLike) -> tuple[dict[str, Tensor], Header]:
+    """The contents of a weights file or a run folder, whichever the network."""
+    return read_tensors(file_in(path, WEIGHTS_FILE), FORMAT, Header)
 
 
 def restore_network(shape: Shape, tensors: dict[str, Any], source: PathLike) -> Network:
     """A network with these weights. The caller's random numbers are left as they were."""
     with torch.random.fork_rng(devices=[]):
         network = Network(shape)
+    fill_weights(network, tensors, source, "is damaged: its tensors do not fit its network")
+    return network
+
+
+def fill_weights(
+    network: nn.Module, tensors: dict[str, Any], source: PathLike, misfit: str
+) -> None:
+    """Give ``network`` the weights from ``source``. ``misfit`` is said of it if they do not fit."""
     try:
         network.load_state_dict(tensors)
     except RuntimeError:
-        raise FileError(f"{source} is damaged: its tensors do not fit its network") from None
+        raise FileError(f"{source} {misfit}") from None
     if not all(weights.isfinite().all() for weights in network.parameters()):
         raise FileError(
             f"{source} holds weights that are not finite: the run that made it diverged"
         )
-    return network

@@ -10,8 +10,9 @@ from yaniv_agents.network.weights import load_weights
 from yaniv_env import Rules
 from yaniv_train import TrainConfig
 from yaniv_train.selfplay.actors import seat_actors
+from yaniv_train.selfplay.experience import Experience
 from yaniv_train.selfplay.ppo import choose_rows, minibatches
-from yaniv_train.selfplay.rollout import Experience, advantages
+from yaniv_train.selfplay.rollout import advantages
 
 
 def test_three_decisions_with_a_hand_that_ends_after_the_second():
@@ -50,13 +51,13 @@ def test_luck_has_a_mean_of_0_and_comes_off_the_advantage_but_not_the_return():
 def test_a_hand_of_a_match_is_paid_to_the_choice_before_its_end():
     config = TrainConfig(tables=256, episode="match", late_starts=1)
     tables = seat_actors(config, network_v1(), 1, 0, {})[0].games[0]
-    agent, sequels, rises = make_agent("greedy"), [], []
+    agent, rises = make_agent("greedy"), []
     for _ in range(60):
         before = tables.engine.scores()
-        sequels.append(tables.step(agent.act(tables.engine.view(), tables.mask)))
+        tables.step(agent.act(tables.view(), tables.mask))
         rises.append(tables.engine.scores() - before)
-    tables.pay()
-    over, _, rewards, _ = (np.concatenate(each) for each in zip(*sequels, strict=True))
+    rollout = tables.collect()
+    over, rewards = np.concatenate(rollout.over), np.concatenate(rollout.rewards)
     rises = np.concatenate(rises)
     assert not rewards[~over].any()
     # Matches that ended begin again at late scores, and never from nothing.

@@ -38,7 +38,7 @@ def test_padded_batches_in_one_buffer_give_the_same_play_and_gradients(monkeypat
 def test_batches_come_in_few_shapes():
     learner = learner_on("cpu", tables=256)
     inputs = [batch.inputs for number in range(6) for batch in learner.minibatches(number)]
-    padded = [actors.in_few_shapes(each) for each in inputs]
+    padded = [learner.model.in_few_shapes(each) for each in inputs]
     assert len({len(each.choices) for each in inputs}) > 6
     assert len({(each.choices.shape, each.actions.shape) for each in padded}) <= 3
 

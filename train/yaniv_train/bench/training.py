@@ -12,8 +12,8 @@ from yaniv_train.run.devices import threads
 from yaniv_train.run.loop import Schedule, first_network
 from yaniv_train.run.processes import Processes
 from yaniv_train.selfplay.config import TrainConfig
+from yaniv_train.selfplay.experience import Experience
 from yaniv_train.selfplay.learner import SelfPlayLearner
-from yaniv_train.selfplay.rollout import Experience
 
 _SETTLING_ITERATIONS = 4
 

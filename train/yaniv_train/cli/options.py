@@ -31,6 +31,9 @@ Workers = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
 ]
+Network = Annotated[
+    str | None, typer.Option("--network", metavar="py:MODULE:CLASS", help="Train your own module.")
+]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Folder for the results.")]
 Overwrite = Annotated[
     bool, typer.Option("--overwrite", help="Allow --out to replace an earlier result.")

@@ -1,7 +1,6 @@
 """``yaniv train``: train an agent."""
 
 import shlex
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -34,6 +33,7 @@ def command(
     algo: Annotated[
         str, option("--algo", "NAME", "self-play, or Stable-Baselines3's maskable-ppo.")
     ] = "self-play",
+    network: options.Network = None,
     opponents: Annotated[
         list[str] | None, option("--opponent", "AGENT", "Train against it too. May be repeated.")
     ] = None,
@@ -49,6 +49,9 @@ def command(
     ] = None,
     config: Annotated[
         Path | None, option("--config", "FILE", "Settings as TOML. Flags win over it.")
+    ] = None,
+    snapshots: Annotated[
+        int | None, option("--snapshots", "N", "Copies of the weights to keep, for compare [0].")
     ] = None,
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from the last checkpoint in --out.")
@@ -70,6 +73,7 @@ def command(
     Examples:
       yaniv train --minutes 2 --out runs/mine
       yaniv train --rules dhumbal --players 4 --steps 5000000
+      yaniv train --network py:my_nets:Net --snapshots 10
       yaniv train --out runs/mine --resume
     """
     if (algo := algo.strip().lower().replace("_", "-")) not in ALGORITHMS:
@@ -78,6 +82,8 @@ def command(
         raise YanivError(
             "--resume takes the folder of a self-play run as --out, and no --overwrite"
         )
+    if algo != "self-play" and (own := options.given(network=network, snapshots=snapshots)):
+        raise YanivError(f"--{next(iter(own))} is for self-play: leave it out, or leave out --algo")
     require("train", "training", "torch", "safetensors", "tensorboard")
     given = options.given(
         minutes=minutes,
@@ -93,32 +99,41 @@ def command(
         device=device,
         seed=seed,
         workers=workers,
+        snapshots=snapshots,
     )
     import yaniv_train
 
     if resume and out is not None:
         from_file = {} if config is None else yaniv_train.TrainConfig.read(config, given)
-        run = yaniv_train.resume(out, **from_file | given)
+        run = yaniv_train.resume(out, network=network, **from_file | given)
     else:
         kind: Any = yaniv_train.TrainConfig if algo == "self-play" else yaniv_train.MaskableConfig
-        trainer = yaniv_train.train if algo == "self-play" else yaniv_train.train_maskable
+        trainer: Any = yaniv_train.train if algo == "self-play" else yaniv_train.train_maskable
         chosen = kind(**given) if config is None else kind.load(config, **given)
-        run = trainer(chosen, out, overwrite=overwrite, command=context.obj)
-    _report(run, as_json, can_resume=algo == "self-play")
+        own = options.given(network=network)
+        run = trainer(chosen, out, overwrite=overwrite, command=context.obj, **own)
+    _report(run, network, as_json, can_resume=algo == "self-play")
 
 
-def _report(run: "Run", as_json: bool, can_resume: bool) -> None:
+def _report(run: "Run", network: str | None, as_json: bool, can_resume: bool) -> None:
     from yaniv_train.run.processes import is_leader
 
     if not is_leader():
         return
-    folder = printable(shlex.quote(str(run.folder)))
+    spec = f"{run.folder}:network={network}" if network else str(run.folder)
     if as_json:
-        options.print_json(asdict(run) | {"folder": str(run.folder)})
+        options.print_json(vars(run) | {"folder": str(run.folder), "network": network})
     else:
         verb = "Trained" if run.finished else "Stopped after"
-        print(f"{verb} {run.steps:,} steps in {run.seconds:,.0f} s. The agent is {folder}")
+        agent = printable(shlex.quote(spec))
+        print(f"{verb} {run.steps:,} steps in {run.seconds:,.0f} s. The agent is {agent}")
     if run.signal is not None:
         if can_resume:
-            typer.echo(f"To go on: yaniv train --out {folder} --resume", err=True)
+            flags = [
+                "--out",
+                str(run.folder),
+                "--resume",
+                *(["--network", network] if network else []),
+            ]
+            typer.echo(printable(f"To go on: yaniv train {shlex.join(flags)}"), err=True)
         raise typer.Exit(128 + run.signal)

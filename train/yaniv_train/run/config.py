@@ -1,7 +1,7 @@
 """The settings that every trainer shares, and the files that hold them."""
 
+import os
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
@@ -29,12 +29,18 @@ def _listed(value: Any) -> list[Any]:
     return list(value) if isinstance(value, list | tuple) else [value]
 
 
-def _text(value: Any) -> Any:
-    return str(value) if isinstance(value, Path) else value
+def _path(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def as_spec(value: Any) -> Any:
+    """A path as text. A ``Run`` has a ``spec``, which names its network too."""
+    return _path(getattr(value, "spec", value))
 
 
 Word = BeforeValidator(word)
-Spec = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
+Spec = Annotated[str, BeforeValidator(as_spec), Field(min_length=1)]
+Weights = Annotated[str, BeforeValidator(_path), Field(min_length=1)]
 
 
 def setting(default: Any, description: str, **limits: Any) -> Any:
@@ -65,7 +71,7 @@ class RunConfig(BaseModel):
     entropy_end: float = setting(0.01, "And at the end.", ge=0, le=10)
     gae_lambda: float = setting(0.9, "λ of the advantage estimate; γ is 1.", ge=0, le=1)
     clip: float = setting(0.2, "PPO's limit on the change of a probability.", gt=0, le=10)
-    init: Spec | None = setting(None, "A run folder or weights file to start from.")
+    init: Weights | None = setting(None, "A run folder or weights file to start from.")
     shape: Shape = setting(Shape(), "The network's size, unless `init` decides it.")
     baseline: Spec = setting("greedy", "The opponent for the live results.")
     exploitability: Annotated[Literal["auto", "on", "off"], Word] = setting(

@@ -9,8 +9,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
+from yaniv_agents.network.batches import map_arrays
 from yaniv_env.errors import brief
 from yaniv_train.run.config import ConfigError, RunConfig
 
@@ -65,11 +66,9 @@ def new_stream(device: torch.device) -> Any:
     return torch.cuda.Stream(device) if device.type == "cuda" else None  # type: ignore[no-untyped-call]
 
 
-def map_arrays(change: Callable[[NDArray[Any]], Any], batch: Any) -> Any:
-    """``batch`` with each array changed. It is a named tuple, which may hold others."""
-    if isinstance(batch, tuple):
-        return type(batch)(*(map_arrays(change, each) for each in batch))
-    return change(batch) if isinstance(batch, np.ndarray) else batch
+def device_of(network: nn.Module) -> torch.device:
+    """Where its weights are."""
+    return next(network.parameters()).device
 
 
 class Staged(Generic[B]):

@@ -25,7 +25,7 @@ from yaniv_train.run.config import FORMAT, RunConfig
 
 CONFIG_FILE, METRICS_FILE, CURVE_FILE = "config.json", "metrics.csv", "curve.png"
 CHECKPOINT_FILE, BOARD_FOLDER = "checkpoint.safetensors", "tensorboard"
-EXPLOIT_FILE = "exploit.json"
+EXPLOIT_FILE, SNAPSHOT_FOLDER = "exploit.json", "snapshots"
 _WRITTEN = (CHECKPOINT_FILE, WEIGHTS_FILE, SB3_FILE, METRICS_FILE, CURVE_FILE, EXPLOIT_FILE)
 _DEEPEST = -8
 """An untrained agent loses by so much that the rest of the curve would look flat."""
@@ -62,6 +62,7 @@ class RunFolder:
             (folder / name).unlink(missing_ok=True)
         for events in (folder / BOARD_FOLDER).glob("events.out.tfevents.*"):
             events.unlink()
+        cls(folder, config).drop_snapshots(0)
         settings = FORMAT.stamp(config.model_dump(mode="json"))
         write_text(folder / CONFIG_FILE, json_text({**settings, "versions": versions()}), True)
         return cls(folder, config)
@@ -70,6 +71,17 @@ class RunFolder:
         """TensorBoard's log. It hides what a killed run logged after ``steps``."""
         purge = steps + 1 if steps else None
         return SummaryWriter(str(self.path / BOARD_FOLDER), purge_step=purge, flush_secs=10)
+
+    def keep_snapshot(self, steps: int) -> None:
+        """Copy the weights, which have just been saved."""
+        file = self.path / SNAPSHOT_FOLDER / f"{steps}.safetensors"
+        write_bytes(file, (self.path / WEIGHTS_FILE).read_bytes(), overwrite=True)
+
+    def drop_snapshots(self, steps: int) -> None:
+        """Remove those from after ``steps``, which belong to another run."""
+        for later, file in snapshots_in(self.path).items():
+            if later > steps:
+                file.unlink()
 
     def write_metrics(self, rows: Sequence[Row]) -> None:
         """Replace the table of metrics."""
@@ -85,6 +97,12 @@ class RunFolder:
             write_bytes(self.path / name, data, overwrite=True)
         except FileError as error:
             warnings.warn(f"{error}. Training goes on", stacklevel=1)
+
+
+def snapshots_in(folder: Path) -> dict[int, Path]:
+    """A run's snapshots by their steps, in order."""
+    files = (folder / SNAPSHOT_FOLDER).glob("*.safetensors")
+    return dict(sorted((int(file.stem), file) for file in files if file.stem.isdecimal()))
 
 
 def _learning_curve(rows: Sequence[Row], config: RunConfig) -> bytes:
@@ -118,8 +136,8 @@ def _learning_curve(rows: Sequence[Row], config: RunConfig) -> bytes:
 
 
 def _holds(folder: Path, name: str) -> bool:
-    """Whether ``name`` is this run folder, or the agent saved in it."""
-    own = (folder, folder / WEIGHTS_FILE, folder / SB3_FILE)
+    """Whether ``name`` is this run folder, or an agent saved in it."""
+    own = (folder, folder / WEIGHTS_FILE, folder / SB3_FILE, *snapshots_in(folder).values())
     saved = (folder / WEIGHTS_FILE).exists() or (folder / SB3_FILE).exists()
     return saved and exists(name) and Path(name).expanduser().resolve() in map(Path.resolve, own)
 

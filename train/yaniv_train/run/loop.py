@@ -2,16 +2,20 @@
 
 import contextlib
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import torch
 from pydantic import BaseModel, Field
+from torch import Tensor
 
 from yaniv_agents.network.champion import FOLDERS, champion_file
 from yaniv_agents.network.model import Network
-from yaniv_agents.network.weights import Origin, load_weights
+from yaniv_agents.network.own import Factory, OwnNetwork, check_named, restore_own, spec_of
+from yaniv_agents.network.weights import Header, Origin, read_weights, restore_network
+from yaniv_env.io.files import PathLike
 from yaniv_env.seeds import derive_seed
 from yaniv_env.specs.protocol import Agent
 from yaniv_train.run.clock import Clock, Spent
@@ -36,6 +40,20 @@ class Run:
     """False after Ctrl-C or SIGTERM."""
     signal: int | None = None
     """The number of the one that stopped it."""
+    network: Factory | None = None
+    """The class that it trained, if that is your own."""
+
+    @property
+    def agent_options(self) -> dict[str, Any]:
+        """What its folder needs in order to play."""
+        return {} if self.network is None else {"network": self.network}
+
+    @property
+    def spec(self) -> str:
+        """It as text, for which its network must have a name that can be imported."""
+        return str(self.folder) + (
+            "" if self.network is None else f":network={spec_of(self.network)}"
+        )
 
     def __fspath__(self) -> str:
         return str(self.folder)
@@ -47,6 +65,8 @@ class Status(BaseModel):
     config: dict[str, Any]
     command: str
     earlier_runs: list[Origin]
+    network: str | None = None
+    """The name of a user's network."""
     processes: int = Field(default=1, ge=1)
     iteration: int = Field(default=0, ge=0)
     spent: Spent = Spent()
@@ -98,13 +118,38 @@ class Learner(Protocol):
 def first_network(config: RunConfig) -> tuple[Network, list[Origin]]:
     """The weights of ``init`` with the runs that made them, or else random ones."""
     if config.init is not None:
-        name = config.init.strip().lower()
-        file = champion_file(config.rules[0], name) if name in FOLDERS else config.init
-        network, header = load_weights(file)
-        return network, header.runs
+        file, tensors, header = _initial(config, config.init, None)
+        return restore_network(header.shape, tensors, file), header.runs
+    with _seeded(config):
+        return Network(config.shape), []
+
+
+def first_own_network(config: RunConfig, factory: Factory) -> tuple[OwnNetwork, list[Origin]]:
+    """The same for a user's network."""
+    if config.init is not None:
+        file, tensors, header = _initial(config, config.init, factory)
+        return restore_own(factory, config.rules[0], tensors, file), header.runs
+    with _seeded(config):
+        network = OwnNetwork(factory, config.rules[0])
+        network.check(config.rules[0])  # Lazy layers get their weights at the first pass.
+        return network, []
+
+
+def _initial(
+    config: RunConfig, init: str, factory: Factory | None
+) -> tuple[PathLike, dict[str, Tensor], Header]:
+    name = init.strip().lower()
+    file = champion_file(config.rules[0], name) if name in FOLDERS else init
+    tensors, header = read_weights(file)
+    check_named(header.network, factory, init, "--network ")
+    return file, tensors, header
+
+
+@contextlib.contextmanager
+def _seeded(config: RunConfig) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(derive_seed(config.seed, "first weights"))
-        return Network(config.shape), []
+        yield
 
 
 def train_to_limit(
@@ -114,14 +159,18 @@ def train_to_limit(
     monitor: Monitor,
     processes: Processes,
     save_seconds: float,
+    snapshots: int = 0,
 ) -> Run:
-    """Go on from ``status`` until the limit, Ctrl-C or SIGTERM."""
+    """Go on from ``status`` until the limit, Ctrl-C or SIGTERM, and keep some ``snapshots``."""
     config = learner.config
     watching = monitor.watch(folder, status.rows) if processes.leads else contextlib.nullcontext()
     with Clock(config, status.spent) as clock, watching:
         progress, saved_at, stop = processes.gather(clock.progress)[0], time.monotonic(), None
         learner.save(folder.path, status)
+        if processes.leads:
+            folder.drop_snapshots(status.spent.steps)
         while progress < 1 and not stop:
+            kept = int(progress * snapshots)
             statistics = learner.iterate(Schedule.at(config, status.iteration, progress))
             status.iteration += 1
             clock.steps += learner.steps_each
@@ -132,9 +181,12 @@ def train_to_limit(
             status.spent = clock.spent(processes.size)
             if processes.leads:
                 monitor.update(learner.agent, status.spent, progress, statistics)
-            if due or stop or progress == 1:
+            snapshot = int(progress * snapshots) > kept
+            if due or stop or snapshot or progress == 1:
                 learner.save(folder.path, status)
                 saved_at = time.monotonic()
+            if snapshot and processes.leads:
+                folder.keep_snapshot(status.spent.steps)
     finished = progress == 1
     spent = status.spent.model_dump()
     return Run(folder.path, **spent, finished=finished, signal=None if finished else stop)

@@ -8,18 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yaniv_agents import make_agent
-from yaniv_agents.network.features.encode import Floats, Inputs
-from yaniv_agents.network.model import Network
+from yaniv_agents.network.features.encode import Floats
 from yaniv_env import Engine, Rules
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.rules.clubs import draw_club
 from yaniv_env.seeds import derive_seed, table_seeds
-from yaniv_train.run.devices import Staged, new_stream
+from yaniv_train.run.devices import Staged, device_of, new_stream
 from yaniv_train.selfplay import tables
 from yaniv_train.selfplay.config import TrainConfig
+from yaniv_train.selfplay.experience import Experience, Question
 from yaniv_train.selfplay.logbook import Arrays, Logbook, split_arrays
-from yaniv_train.selfplay.rollout import Experience, Question, answer, roll_out
+from yaniv_train.selfplay.models import AnyNetwork, model_of
+from yaniv_train.selfplay.rollout import answer, roll_out
 
 GAMES_AT_ONCE = 4
 """More would leave the last minibatches of an iteration too far from the policy that played."""
@@ -34,40 +34,37 @@ def games_of(config: TrainConfig) -> list[tuple[Rules, Episode]]:
     return [*itertools.product(config.rules, episodes), *clubs]
 
 
-def is_staged(network: Network) -> bool:
+def is_staged(network: AnyNetwork) -> bool:
     """Whether batches must be padded and sent to reach ``network``."""
-    return network.rules.device.type != "cpu"
+    return device_of(network).type != "cpu"
 
 
-def in_few_shapes(inputs: Inputs) -> Inputs:
-    """Pad to sizes that are powers of two, or half as much again."""
-
-    def size(least: int) -> int:
-        power = 1 << (least - 1).bit_length()
-        return power * 3 // 4 if least <= power * 3 // 4 else power
-
-    return inputs.padded(size(max(inputs.actions.shape[1], 16)), size(len(inputs.choices)))
-
-
-def precision(config: TrainConfig, network: Network) -> torch.autocast:
+def precision(config: TrainConfig, device: torch.device) -> torch.autocast:
     """Passes run inside this. A graph could not use its cache."""
-    device = "cuda" if network.rules.is_cuda else "cpu"
-    return torch.autocast(device, torch.bfloat16, config.precision == "bfloat16", False)
+    kind = "cuda" if device.type == "cuda" else "cpu"
+    return torch.autocast(kind, torch.bfloat16, config.precision == "bfloat16", False)
 
 
 class Actor:
     """Plays with ``network``, which it only reads."""
 
-    def __init__(self, config: TrainConfig, network: Network) -> None:
-        self.games: list[tables.Tables] = []
-        self._config, self._network = config, network
-        device = network.rules.device
+    def __init__(self, config: TrainConfig, network: AnyNetwork) -> None:
+        self.games: list[tables.SelfPlay] = []
+        self._config, self._model = config, model_of(network, config)
+        self._device = device = device_of(network)
         self._staged = Staged(self._answer, device) if is_staged(network) else None
         self._stream = new_stream(device)
 
+    def seat(self, play: tables.SelfPlay) -> None:
+        """Take on its share of one more game."""
+        book = play.logbook
+        if not book.states.size:
+            book.states = np.zeros((*book.states.shape[:2], self._model.state_size), np.float32)
+        self.games.append(play)
+
     def roll_out(self, games: Iterable[int]) -> list[list[Experience]]:
         """One rollout of each of ``games``."""
-        settings = self._ask, self._config.horizon, self._config.gae_lambda
+        settings = self._model, self._ask, self._config.horizon, self._config.gae_lambda
         with torch.no_grad(), torch.cuda.stream(self._stream):
             return [roll_out(self.games[game], *settings) for game in games]
 
@@ -78,15 +75,16 @@ class Actor:
     def _ask(self, question: Question) -> Floats:
         if self._staged is None:
             return self._answer(question).numpy()
-        return self._staged(question._replace(inputs=in_few_shapes(question.inputs))).cpu().numpy()
+        padded = question._replace(inputs=self._model.in_few_shapes(question.inputs))
+        return self._staged(padded).cpu().numpy()
 
     def _answer(self, question: Question) -> Tensor:
-        with precision(self._config, self._network):
-            return answer(self._network, question)
+        with precision(self._config, self._device):
+            return answer(self._model, question)
 
 
 def seat_actors(
-    config: TrainConfig, network: Network, count: int, seed: int, saved: Mapping[int, Arrays]
+    config: TrainConfig, network: AnyNetwork, count: int, seed: int, saved: Mapping[int, Arrays]
 ) -> list[Actor]:
     """``count`` actors. The tables are the same however many share them."""
     actors, games = [Actor(config, network) for _ in range(count)], games_of(config)
@@ -110,8 +108,14 @@ def seat_actors(
             config.tables, rules.players, len(config.opponents), config.opponent_share
         )
         for actor, rows in zip(actors, shares, strict=True):
-            opponents = [make_agent(spec, rules, seed) for spec in config.opponents]
-            own = split_arrays(saved[game], rows, config.tables) if saved else None
-            seating = engine.fork(rows), owners[rows], opponents, openings[rows]
-            actor.games.append(tables.Tables(*seating, own))
+            play = tables.SelfPlay(
+                engine.fork(rows),
+                config.opponents,
+                by_hand=True,
+                seed=seed,
+                owners=owners[rows],
+                openings=openings[rows],
+                saved=split_arrays(saved[game], rows, config.tables) if saved else None,
+            )
+            actor.seat(play)
     return actors

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Self
 
 import torch
-from torch import Tensor
+from numpy.typing import NDArray
+from torch import Tensor, nn
 
-from yaniv_agents.network.features.encode import Indices
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.weights import read_tensors, write_tensors
 from yaniv_env.io.files import FileError
@@ -25,7 +25,7 @@ def _with_new_settings(status: dict[str, Any]) -> dict[str, Any]:
 
 FORMAT = Format("yaniv-checkpoint", upgrades=(_with_new_settings,))
 
-Logbooks = dict[int, dict[str, Indices]]
+Logbooks = dict[int, dict[str, NDArray[Any]]]
 """One process's tables, by game."""
 
 
@@ -41,8 +41,10 @@ class Checkpoint:
     lagging: dict[str, Tensor] = field(default_factory=dict)
     """The weights that the actors play the next rollout with, where they have threads."""
 
-    def optimizer_for(self, network: Network) -> dict[str, Tensor]:
+    def optimizer_for(self, network: nn.Module) -> dict[str, Tensor]:
         """The optimiser's state. That of version 1 lacks the inputs that ``network`` has gained."""
+        if not isinstance(network, Network):
+            return self.optimizer
         return {
             label: network.widen(label.partition("/")[0], each)
             for label, each in self.optimizer.items()

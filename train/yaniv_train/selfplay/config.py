@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from yaniv_agents.network.shape import Shape
 from yaniv_train.run.config import LIMITS, MAX_GAMES, ConfigError, RunConfig, Word, setting
 
-_MAY_CHANGE = (*LIMITS, "baseline", "device", "workers", "checkpoint_seconds")
+_MAY_CHANGE = (*LIMITS, "baseline", "device", "workers", "checkpoint_seconds", "snapshots")
 
 
 class TrainConfig(RunConfig):
@@ -39,10 +39,14 @@ class TrainConfig(RunConfig):
     weight_decay: float = setting(0.01, "On the hidden layers, times the rate.", ge=0, le=1)
     value_weight: float = setting(0.5, "The critic's share of the loss.", ge=0, le=100)
     belief_weight: float = setting(0.2, "The belief's share of the loss.", ge=0, le=100)
+    shaping: float = setting(
+        0.3, "For a network of your own: the weight of a potential on points held.", ge=0, le=10
+    )
     precision: Annotated[Literal["float32", "bfloat16"], Word] = setting(
         "float32", "`bfloat16` is faster where the processor has it."
     )
     checkpoint_seconds: float = setting(30, "Time between checkpoints.", ge=0)
+    snapshots: int = setting(0, "Copies of the weights to keep, evenly spaced.", ge=0, le=1000)
 
     if TYPE_CHECKING:
         # Settings take looser types than they keep, such as a preset's name for rules.

@@ -12,12 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yaniv_agents.network.agent import NetworkAgent
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.weights import WEIGHTS_FILE, Header, save_weights
 from yaniv_env import YanivError
 from yaniv_env.seeds import derive_seed
-from yaniv_train.run.devices import Staged, thread_count
+from yaniv_train.run.devices import Staged, device_of, thread_count
 from yaniv_train.run.folder import CHECKPOINT_FILE
 from yaniv_train.run.loop import DIVERGED, Schedule, Status
 from yaniv_train.run.optimizer import OPTIMIZERS
@@ -25,9 +24,10 @@ from yaniv_train.run.processes import Processes
 from yaniv_train.selfplay import actors
 from yaniv_train.selfplay.checkpoint import Checkpoint
 from yaniv_train.selfplay.config import TrainConfig
+from yaniv_train.selfplay.experience import Experience
 from yaniv_train.selfplay.logbook import Logbook, join_arrays
-from yaniv_train.selfplay.ppo import STATISTICS, minibatches, objective
-from yaniv_train.selfplay.rollout import Experience
+from yaniv_train.selfplay.models import AnyNetwork, model_of
+from yaniv_train.selfplay.ppo import STATISTICS, minibatches, objective, sequences
 
 Rollouts = list[list[Experience]]
 """One actor's, by game."""
@@ -39,12 +39,13 @@ class SelfPlayLearner:
     def __init__(
         self,
         config: TrainConfig,
-        network: Network,
+        network: AnyNetwork,
         processes: Processes,
         saved: Checkpoint | None = None,
     ) -> None:
-        self.config, self.network, self.agent = config, network, NetworkAgent(network)
-        self._processes, device = processes, network.rules.device
+        self.config, self.network, self.model = config, network, model_of(network, config)
+        self.agent, self._processes = self.model.agent(), processes
+        self._device = device = device_of(network)
         self._seed = derive_seed(config.seed, f"training/{processes.rank}")
         self._order = np.random.default_rng(self._seed).permutation(len(actors.games_of(config)))
         self._at_once = min(len(self._order), actors.GAMES_AT_ONCE)
@@ -62,7 +63,7 @@ class SelfPlayLearner:
         self._logbooks: list[list[Logbook]] = []
         """Each actor's from before the rollout that is coming, which a resumed run plays again."""
 
-        if config.learn == "scores":
+        if config.learn == "scores" and isinstance(network, Network):
             network.learn_only_scores()
         decay = config.weight_decay if config.learn == "all" else 0
         self.optimizer = OPTIMIZERS[config.optimizer](network, config.learning_rate, decay)
@@ -89,7 +90,7 @@ class SelfPlayLearner:
         self._entropy_bonus.fill_(schedule.entropy_bonus)
         for group in self.optimizer.param_groups:
             group["lr"] = self.config.learning_rate * schedule.rate
-        totals = torch.zeros(len(STATISTICS), device=self._entropy_bonus.device)
+        totals = torch.zeros(len(STATISTICS), device=self._device)
         for batch in batches:
             totals += self.update(batch)
         if not totals.isfinite().all():
@@ -101,6 +102,9 @@ class SelfPlayLearner:
         config, random = self.config, np.random.default_rng([self._seed, iteration])
         batches = []
         for shares in zip(*self._rollouts(iteration), strict=True):
+            if self.model.state_size:
+                batches += sequences(shares, random)
+                continue
             rollout = Experience.join([part for share in shares for part in share])
             batches += minibatches(rollout, config.tables, config.keep, random)
         return [batches[index] for index in random.permutation(len(batches))]
@@ -110,7 +114,7 @@ class SelfPlayLearner:
         if self._staged is None:
             statistics = self._differentiate(batch)
         else:
-            statistics = self._staged(batch._replace(inputs=actors.in_few_shapes(batch.inputs)))
+            statistics = self._staged(batch._replace(inputs=self.model.in_few_shapes(batch.inputs)))
         self._processes.average_gradients(self.network)
         self.optimizer.step()
         return statistics
@@ -127,9 +131,9 @@ class SelfPlayLearner:
         state = network.state_dict(), self.optimizer.named_state(), logbooks, lagging
         Checkpoint(status, *state).save(folder / CHECKPOINT_FILE)
         runs = status.history(config.seed)
-        header = Header(
-            shape=network.shape, rules=list(config.rules), clubs=config.clubs, runs=runs
-        )
+        shape = network.shape if isinstance(network, Network) else config.shape
+        rules, clubs = list(config.rules), config.clubs
+        header = Header(shape=shape, rules=rules, clubs=clubs, network=status.network, runs=runs)
         save_weights(folder / WEIGHTS_FILE, network, header)
 
     def _games(self, iteration: int) -> list[int]:
@@ -146,14 +150,14 @@ class SelfPlayLearner:
         return rollouts
 
     def _start(self, pool: ThreadPoolExecutor, iteration: int) -> list[Future[Rollouts]]:
-        if self._lagging.rules.is_cuda:
+        if self._device.type == "cuda":
             torch.cuda.current_stream().synchronize()  # The actors read on streams of their own.
         return [pool.submit(actor.roll_out, self._games(iteration)) for actor in self._actors]
 
     def _differentiate(self, batch: Experience) -> Tensor:
         self.network.zero_grad(set_to_none=False)
-        with actors.precision(self.config, self.network):
-            loss, statistics = objective(self.network, batch, self.config, self._entropy_bonus)
+        with actors.precision(self.config, self._device):
+            loss, statistics = objective(self.model, batch, self.config, self._entropy_bonus)
         loss.backward()  # type: ignore[no-untyped-call]
         return statistics
 

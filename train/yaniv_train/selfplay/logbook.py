@@ -5,6 +5,7 @@ Unlike raw state, a replay passes the engine's checks and outlasts changes to it
 
 from collections import deque
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,21 +15,24 @@ from yaniv_env import Engine
 
 MAX_EPISODES = 10**8
 
-Arrays = Mapping[str, Indices]
+Arrays = Mapping[str, NDArray[Any]]
 """A logbook as it is saved."""
 
 
 class Logbook:
     """For each table, the episodes finished and the actions played since."""
 
-    def __init__(self, tables: int) -> None:
+    def __init__(self, tables: int, players: int) -> None:
         self.episodes = np.zeros(tables, np.int64)
+        self.states = np.zeros((tables, players, 0), np.float32)
+        """A recurrent network's, which no replay could bring back, as its weights have moved on."""
         self._began = np.zeros(tables, np.int64)
         self._entries: deque[tuple[int, Indices, NDArray[np.int8]]] = deque()
         self._count = 0
 
     def __copy__(self) -> "Logbook":
-        twin = Logbook(0)
+        twin = Logbook(0, 0)
+        twin.states = self.states.copy()
         twin.episodes, twin._began = self.episodes.copy(), self._began.copy()
         twin._entries, twin._count = self._entries.copy(), self._count
         return twin
@@ -43,7 +47,7 @@ class Logbook:
         while self._entries and self._entries[0][0] < oldest:
             self._entries.popleft()
 
-    def arrays(self) -> dict[str, Indices]:
+    def arrays(self) -> dict[str, NDArray[Any]]:
         """The episodes finished, and each table's actions, end to end with their counts."""
         kept = [
             np.stack([rows, actions])[:, self._began[rows] <= number]
@@ -51,13 +55,24 @@ class Logbook:
         ]
         rows, actions = np.concatenate([np.zeros((2, 0), np.int64), *kept], axis=1)
         return {
+            **({"states": self.states} if self.states.size else {}),
             "episodes": self.episodes,
             "counts": np.bincount(rows, minlength=len(self.episodes)),
             "actions": actions[np.argsort(rows, kind="stable")].astype(np.int8),
         }
 
-    def replay(self, arrays: Arrays, engine: Engine, begin: Callable[[Indices], None]) -> None:
-        """Bring a new ``engine`` to where ``arrays`` left off. ``begin`` opens later episodes."""
+    def replay(
+        self,
+        arrays: Arrays,
+        engine: Engine,
+        begin: Callable[[Indices], None],
+        step: Callable[[Indices, Indices], NDArray[np.bool_]],
+    ) -> None:
+        """Bring a new ``engine`` to where ``arrays`` left off.
+
+        ``begin`` opens later episodes. ``step`` plays actions at some tables, and says which end.
+        """
+        self.states = arrays.get("states", self.states).copy()
         episodes, counts = arrays["episodes"], arrays["counts"]
         if episodes.max() > MAX_EPISODES:
             raise ValueError("the logbook has too many episodes")
@@ -69,10 +84,10 @@ class Logbook:
         for number in range(counts.max()):
             rows = np.flatnonzero(counts > number)
             actions = arrays["actions"][starts[rows] + number]
-            self.note(rows, actions, rows[engine.step(actions, rows).done])
+            self.note(rows, actions, rows[step(actions, rows)])
 
 
-def join_arrays(logbooks: Sequence[Logbook]) -> dict[str, Indices]:
+def join_arrays(logbooks: Sequence[Logbook]) -> dict[str, NDArray[Any]]:
     """The arrays of one logbook for all these tables."""
     parts = [logbook.arrays() for logbook in logbooks]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
@@ -85,4 +100,4 @@ def split_arrays(arrays: Arrays, rows: Indices, tables: int) -> Arrays:
         raise ValueError("the logbook does not fit the tables")
     start = counts[: rows[0]].sum()
     actions = arrays["actions"][start : start + counts[rows].sum()]
-    return {"episodes": episodes[rows], "counts": counts[rows], "actions": actions}
+    return {name: actions if name == "actions" else array[rows] for name, array in arrays.items()}

@@ -1,19 +1,17 @@
 """Which decisions are learnt from, and PPO's loss on them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from yaniv_agents.network.features.encode import Floats, Indices
-from yaniv_agents.network.features.fields import SECRET, column
-from yaniv_agents.network.model import Belief, Network
 from yaniv_train.selfplay.config import TrainConfig
-from yaniv_train.selfplay.rollout import Experience
+from yaniv_train.selfplay.experience import Experience
+from yaniv_train.selfplay.models import Model
 
 STATISTICS = ("entropy", "kl", "value_loss", "belief_loss")
-_LOWEST = column(SECRET, "lowest")
-_LAST_ROUND_WEIGHT = 0.2
 
 
 def choose_rows(
@@ -39,8 +37,7 @@ def minibatches(
 
     Most choices are certain already, or make no difference, and carry almost no gradient.
     """
-    advantages = rollout.advantages - rollout.advantages.mean()
-    advantages /= advantages.std() + 1e-6
+    advantages = _standardised(rollout.advantages)
     importance = np.abs(advantages) * -np.expm1(rollout.log_probability)
     count = max(round(keep * len(advantages) / size), 1)
     rows, weights = choose_rows(importance, count * size, random)
@@ -48,38 +45,44 @@ def minibatches(
     return [rollout.take(some) for some in np.split(rows, count)]
 
 
+def sequences(
+    shares: Sequence[Sequence[Experience]], random: np.random.Generator
+) -> list[Experience]:
+    """For a recurrent network: all of the actors' rollouts, a few whole tables at a time.
+
+    Each minibatch has about as many rows as there are tables, and runs from the first step on.
+    """
+    steps = [*zip(*shares, strict=True)][::-1]
+    rollout = Experience.join([part for step in steps for part in step])
+    rollout = rollout._replace(advantages=_standardised(rollout.advantages))
+    rows = np.arange(len(rollout.chosen)).reshape(len(steps), -1)
+    groups = np.array_split(random.permutation(rows.shape[1]), min(rows.shape))
+    return [rollout.take(rows[:, tables].ravel()) for tables in groups]
+
+
+def _standardised(advantages: Floats) -> Floats:
+    centred: Floats = advantages - advantages.mean()
+    centred /= centred.std() + 1e-6
+    return centred
+
+
 def objective(
-    network: Network, batch: Experience, config: TrainConfig, entropy_bonus: Tensor
+    model: Model, batch: Experience, config: TrainConfig, entropy_bonus: Tensor
 ) -> tuple[Tensor, Tensor]:
     """The loss, and the ``STATISTICS``. Nothing here waits for a device or changes shape."""
-    tensor, summary = network.tensor, network(batch.inputs)
-    logits = network.logits(batch.inputs, summary).log_softmax(1)
+
+    def tensor(array: Floats | Indices) -> Tensor:
+        return torch.as_tensor(array, device=entropy_bonus.device)
+
+    (logits, values, luck, _), belief_loss = model.review(batch)
     change = logits.gather(1, tensor(batch.chosen)[:, None])[:, 0] - tensor(batch.log_probability)
     ratio, advantages = change.exp(), tensor(batch.advantages)
     clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
     gain = torch.minimum(ratio * advantages, clipped * advantages)
     entropy = -(logits.exp() * logits).sum(1)
-    values, luck = network.criticise(batch.inputs, summary, batch.secrets)
     errors = values + (luck * tensor(batch.luck)[:, None]).sum(2) - tensor(batch.returns)
-    by_row = [entropy, change.detach().square() / 2, errors.square().mean(1)]
-    by_row += [_belief_loss(network, network.belief(summary), batch), gain]
+    by_row = [entropy, change.detach().square() / 2, errors.square().mean(1), belief_loss, gain]
     means = (torch.stack(by_row) * tensor(batch.weights)).mean(1)
     entropy, _, value_loss, belief_loss, gain = means.unbind()
     loss = config.value_weight * value_loss + config.belief_weight * belief_loss
     return loss - gain - entropy_bonus * entropy, means.detach()[:-1]
-
-
-def _belief_loss(network: Network, belief: Belief, batch: Experience) -> Tensor:
-    tensor = network.tensor
-    beaten = 1 - tensor(batch.secrets)[:, 0, _LOWEST]
-    loss = binary_cross_entropy_with_logits(belief.beaten, beaten, reduction="none")
-    if batch.inputs.last_round:
-        failed, asaf = tensor(batch.failed), belief.beaten.detach() + belief.last_round
-        called = (failed >= 0).float()
-        wrong = binary_cross_entropy_with_logits(asaf, failed * called, reduction="none")
-        loss = loss + _LAST_ROUND_WEIGHT * wrong * called * len(called) / called.sum().clamp(1)
-    # Each hidden card is a draw from the unseen cards, weighted by rank.
-    hidden, unseen = tensor(batch.hidden)[:, 1:], tensor(batch.inputs.unseen)[:, None]
-    totals = (belief.ranks.exp() * unseen).sum(2, keepdim=True).add(1e-6).log()
-    surprise = ((totals - belief.ranks) * hidden).sum((1, 2))
-    return loss + surprise * len(hidden) / hidden.sum().clamp(1)

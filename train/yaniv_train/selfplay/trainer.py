@@ -1,19 +1,38 @@
 """A whole run: start or resume, iterate until the limit, and keep the folder up to date."""
 
+import dataclasses
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from yaniv_agents.network.weights import (
-    restore_network,
+import numpy as np
+
+from yaniv_agents.network.batches import map_arrays
+from yaniv_agents.network.champion import differences
+from yaniv_agents.network.model import Network
+from yaniv_agents.network.own import (
+    Factory,
+    NetworkSpec,
+    OwnNetwork,
+    check_named,
+    find_factory,
+    name_of,
+    restore_own,
 )
+from yaniv_agents.network.weights import restore_network
+from yaniv_env import Engine, Rules
+from yaniv_env.actions import ACTIONS
+from yaniv_env.cards import CARDS
+from yaniv_env.errors import reported_as
 from yaniv_env.io.files import FileError, PathLike
 from yaniv_env.io.folders import sole_writer
+from yaniv_env.layout import rule_features
 from yaniv_train.run.config import LIMITS, ConfigError, refuse_code
 from yaniv_train.run.devices import chosen_device, has_bfloat16, thread_count, threads
 from yaniv_train.run.folder import CHECKPOINT_FILE, RunFolder
-from yaniv_train.run.loop import Run, Status, first_network, train_to_limit
+from yaniv_train.run.loop import Run, Status, first_network, first_own_network, train_to_limit
 from yaniv_train.run.memory import feature_bytes, require_room
 from yaniv_train.run.monitor import Monitor
 from yaniv_train.run.processes import Processes
@@ -21,6 +40,7 @@ from yaniv_train.selfplay.actors import GAMES_AT_ONCE, games_of
 from yaniv_train.selfplay.checkpoint import Checkpoint
 from yaniv_train.selfplay.config import TrainConfig
 from yaniv_train.selfplay.learner import SelfPlayLearner
+from yaniv_train.selfplay.models import AnyNetwork
 
 _BYTES_A_PLAYER = 200
 """What a decision keeps besides its features: each hand for the critic, and its return."""
@@ -32,6 +52,7 @@ def train(
     config: TrainConfig | None = None,
     out: PathLike | None = None,
     *,
+    network: NetworkSpec | None = None,
     overwrite: bool = False,
     progress: bool = True,
     command: str | None = None,
@@ -41,37 +62,55 @@ def train(
     Args:
         config: The settings; by default two minutes of two-player Yaniv.
         out: The run folder; by default the first free ``runs/<rules>-<number>``.
+        network: Your own, in place of the project's: a torch module's class, or
+            ``py:module:Class``. docs/networks.md says what it must define.
         overwrite: Let ``out`` replace an earlier run.
         progress: Show live results on stderr.
         command: How the weights say they were made; by default as this call.
     """
     config = config or TrainConfig()
-    command = command or f"train({config.as_code()})"
+    factory = None if network is None else find_factory(network)
+    name = None if factory is None else name_of(factory)
+    command = command or f"train({config.as_code()}{f', network={name}' if name else ''})"
     with Processes() as processes, ExitStack() as held:
 
         def begin() -> Checkpoint:
-            network, earlier = first_network(config)
-            settled = {"shape": network.shape.model_dump(), "workers": thread_count(config)}
+            first, earlier = (
+                first_own_network(config, factory) if factory else first_network(config)
+            )
+            shape = first.shape if isinstance(first, Network) else config.shape
+            settled = {"shape": shape.model_dump(), "workers": thread_count(config)}
             status = Status(
                 config=config.model_dump(mode="json") | _suited(config) | settled,
                 command=command,
                 earlier_runs=earlier,
+                network=name,
                 processes=processes.size,
             )
-            return Checkpoint(status, network.state_dict())
+            return Checkpoint(status, first.state_dict())
 
         start = processes.from_leader(begin)
         return _run(
-            start, "init", processes, progress, lambda c: RunFolder.create(out, c, overwrite, held)
+            start,
+            "init",
+            factory,
+            processes,
+            progress,
+            lambda c: RunFolder.create(out, c, overwrite, held),
         )
 
 
-def resume(folder: PathLike, *, progress: bool = True, **settings: Any) -> Run:
+def resume(
+    folder: PathLike, *, network: NetworkSpec | None = None, progress: bool = True, **settings: Any
+) -> Run:
     """Go on from a run's last checkpoint, with the settings that it was started with.
 
     ``settings`` may change where it runs and what it shows, or set a new limit. Agents written as
-    ``py:`` must be given again, since a file never makes us run code.
+    ``py:`` must be given again, since a file never makes us run code. So must a ``network`` of
+    your own, unless ``folder`` is the ``Run``.
     """
+    network = network or getattr(folder, "network", None)
+    factory = None if network is None else find_factory(network)
     path = Path(folder).expanduser()
     file, held = path / CHECKPOINT_FILE, ExitStack()
 
@@ -80,6 +119,7 @@ def resume(folder: PathLike, *, progress: bool = True, **settings: Any) -> Run:
             raise FileError(f"{path} holds no {CHECKPOINT_FILE}: name a self-play run's folder")
         held.enter_context(sole_writer(path))
         start = Checkpoint.load(file)
+        check_named(start.status.network, factory, path, "--resume --network ")
         saved = start.status.config
         refuse_code({name: saved[name] for name in saved.keys() - settings.keys()}, file)
         start.status.config = now = (
@@ -96,7 +136,9 @@ def resume(folder: PathLike, *, progress: bool = True, **settings: Any) -> Run:
                 f"{path} was trained by {start.status.processes} processes, not {processes.size}: "
                 "start as many, or begin a new run with --init"
             )
-        return _run(start, file, processes, progress, lambda config: RunFolder(path, config))
+        return _run(
+            start, file, factory, processes, progress, lambda config: RunFolder(path, config)
+        )
 
 
 def _suited(config: TrainConfig) -> dict[str, Any]:
@@ -108,29 +150,85 @@ def _suited(config: TrainConfig) -> dict[str, Any]:
     return {name: suited[name] for name in suited.keys() - config.model_fields_set}
 
 
-def _require_room(config: TrainConfig) -> None:
+def _require_room(config: TrainConfig, own: OwnNetwork | None) -> None:
     games = [rules for rules, _ in games_of(config)]
     largest = max(games, key=lambda rules: (rules.players, rules.hand_size))
-    each = feature_bytes(largest) + _BYTES_A_PLAYER * largest.players
+    each = feature_bytes(largest) if own is None else _own_bytes(own, largest)
+    each += _BYTES_A_PLAYER * largest.players
     # Each game's rollout and minibatches, with the next rollout if actors play it meanwhile.
     copies = 1 + config.keep + (thread_count(config) > 1)
     at_once = min(len(games), GAMES_AT_ONCE)
     require_room(config, config.tables, games, (at_once * copies + 1) * each)
 
 
+def _own_bytes(network: OwnNetwork, rules: Rules) -> int:
+    """What one decision of a user's network takes, with its mask, its logits and the hands."""
+    engine, sizes = (
+        Engine(rules),
+        [5 * ACTIONS, 4 * (CARDS * rules.players + 2 * network.state_size)],
+    )
+    map_arrays(
+        lambda array: sizes.append(array.nbytes), network.read(engine.view(), engine.action_mask())
+    )
+    return sum(sizes)
+
+
+def _check_own(config: TrainConfig, network: OwnNetwork) -> None:
+    """It must answer at every table size, and should be able to tell its games apart."""
+    if config.learn == "scores":
+        raise ConfigError('learn = "scores" is for the project\'s own network: leave it out')
+    games = [rules for rules, _ in games_of(config)]
+    for players, rules in {game.players: game for game in games}.items():
+        with reported_as(ConfigError, f"with {players} players, " * (players != games[0].players)):
+            network.check(rules)
+    if network.reads_observations and (unseen := _unobserved_differences(games)):
+        warnings.warn(
+            f"the flat observation does not show {', '.join(unseen)}, so {network.name} cannot "
+            "tell some of these games apart: train on one, or give it a `read` that shows the rule",
+            stacklevel=5,
+        )
+
+
+def _unobserved_differences(games: list[Rules]) -> list[str]:
+    """The rules that differ between games which the flat observation shows as the same."""
+    first: dict[tuple[int, bytes], Rules] = {}
+    unseen: set[str] = set()
+    for game in games:
+        view = Engine(game).view()
+        shown = np.hstack(
+            [rule_features(game), view.rank_values[0], view.to_exact[0], view.stock_size]
+        )
+        unseen.update(differences(game, first.setdefault((game.players, shown.tobytes()), game)))
+    return sorted(unseen)
+
+
+def _restore(
+    config: TrainConfig, start: Checkpoint, source: PathLike, factory: Factory | None
+) -> AnyNetwork:
+    """The network of ``start``, once the run is known to suit it and to fit in memory."""
+    if factory is None:
+        _require_room(config, None)
+        return restore_network(config.shape, start.weights, source)
+    network = restore_own(factory, config.rules[0], start.weights, source)
+    _check_own(config, network)
+    _require_room(config, network)
+    return network
+
+
 def _run(
     start: Checkpoint,
     source: PathLike,
+    factory: Factory | None,
     processes: Processes,
     show: bool,
     open_folder: Callable[[TrainConfig], RunFolder],
 ) -> Run:
     """Everything that can be refused is, before the folder is touched."""
     config = TrainConfig(**start.status.config)
-    _require_room(config)
+    network = _restore(config, start, source, factory)
     monitor = Monitor(config, show)
     processes.use(chosen_device(config.device))
-    network = restore_network(config.shape, start.weights, source).to(processes.device)
+    network.to(processes.device)
     saved = start if start.status.iteration else None
     try:
         learner = SelfPlayLearner(config, network, processes, saved)
@@ -140,6 +238,6 @@ def _run(
         raise FileError(f"{source} cannot be resumed: {error}") from None
     folder = processes.from_leader(lambda: open_folder(config))
     with threads(learner.threads), learner:
-        return train_to_limit(
-            learner, start.status, folder, monitor, processes, config.checkpoint_seconds
-        )
+        saving = config.checkpoint_seconds, config.snapshots
+        run = train_to_limit(learner, start.status, folder, monitor, processes, *saving)
+    return dataclasses.replace(run, network=factory)

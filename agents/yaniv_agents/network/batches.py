@@ -1,0 +1,93 @@
+"""What a user's network reads: arrays with one row a decision, such as our own ``Features``."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from yaniv_agents.network.features.encode import encode
+from yaniv_agents.network.features.fields import CHOICE, SEAT, TABLE, width
+from yaniv_env.specs.protocol import Masks
+from yaniv_env.view import View
+
+
+class Features(NamedTuple):
+    """What the project's network reads. It comes from the seat's view alone.
+
+    >>> from yaniv_env import Engine
+    >>> engine = Engine(tables=3)
+    >>> features = Features.of(engine.view(), engine.action_mask())
+    >>> features.choices.shape[2] == len(Features.columns("choices"))
+    True
+    """
+
+    rules: Any
+    """``(rows, columns)``."""
+    table: Any
+    """``(rows, columns)``: the viewer's hand and the middle of the table."""
+    seats: Any
+    """``(rows, players, columns)``: the viewer, the others in playing order, then those out."""
+    choices: Any
+    """``(rows, choices, columns)``: what each legal action would do, padded with 0."""
+    actions: Any
+    """``(rows, choices)``: which action each of those is."""
+    legal: Any
+    """``(rows, choices)``: False for the padding."""
+
+    @classmethod
+    def of(cls, view: View, mask: Masks) -> Self:
+        """Describe each row, with as many choices as the row that has most."""
+        inputs = encode(view, mask)
+        choices = np.zeros((inputs.actions.size, width(CHOICE)), np.float32)
+        choices[inputs.slots] = inputs.choices
+        return cls(
+            rules=np.tile(inputs.rules, (len(view), 1)),
+            table=inputs.table,
+            seats=inputs.seats,
+            choices=choices.reshape(*inputs.actions.shape, width(CHOICE)),
+            actions=np.maximum(inputs.actions, 0),
+            legal=inputs.actions >= 0,
+        )
+
+    @staticmethod
+    def columns(part: Literal["table", "seats", "choices"]) -> list[str]:
+        """The name of each column. ``features/fields.py`` says what they mean."""
+        fields = {"table": TABLE, "seats": SEAT, "choices": CHOICE}[part]
+        return [
+            f"{name}[{index}]" if fields[name].shape else name
+            for name in fields.names or ()
+            for index in range(width(fields[name]))
+        ]
+
+    def padded(self, choices: int) -> Self:
+        """With room for so many choices in each row."""
+        names = "choices", "actions", "legal"
+        return self._replace(**{name: _widened(getattr(self, name), choices) for name in names})
+
+
+def map_arrays(change: Callable[..., Any], batch: Any, *alike: Any) -> Any:
+    """``batch`` with each array changed, given also the same array of each batch ``alike``.
+
+    A batch is an array, or a tuple of batches. Anything else in it stays as it is.
+    """
+    if isinstance(batch, tuple):
+        parts = (map_arrays(change, *each) for each in zip(batch, *alike, strict=True))
+        return getattr(batch, "_make", tuple)(parts)
+    return change(batch, *alike) if hasattr(batch, "shape") else batch
+
+
+def join_rows(*arrays: NDArray[Any]) -> NDArray[Any]:
+    """Arrays end to end. Those whose rows are shorter than the others' are padded with 0."""
+    if arrays[0].ndim == 1:
+        return np.concatenate(arrays)
+    longest = max(array.shape[1] for array in arrays)
+    return np.concatenate([_widened(array, longest) for array in arrays])
+
+
+def _widened(array: NDArray[Any], length: int) -> NDArray[Any]:
+    if array.shape[1] == length:
+        return array
+    wider = np.zeros((len(array), length, *array.shape[2:]), array.dtype)
+    wider[:, : array.shape[1]] = array
+    return wider

@@ -1,0 +1,311 @@
+"""A user's own torch module: how it is named, built and checked, and how it plays.
+
+docs/networks.md has the methods that it may define.
+"""
+
+import contextlib
+import functools
+import inspect
+import traceback
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from yaniv_agents.network.agent import CHUNK, policy_of
+from yaniv_agents.network.batches import map_arrays
+from yaniv_agents.network.features.encode import Floats, Indices
+from yaniv_agents.network.features.sampling import sample
+from yaniv_agents.network.model import ILLEGAL
+from yaniv_agents.network.weights import Header, fill_weights
+from yaniv_env import Engine, Memory, Recall, Rules, View
+from yaniv_env.actions import ACTIONS
+from yaniv_env.errors import AgentError, YanivError, brief, printable, reported_as, whole_number
+from yaniv_env.io.files import FileError, PathLike
+from yaniv_env.layout import observation_size
+from yaniv_env.seeds import derive_seed
+from yaniv_env.specs.probabilities import Probabilities
+from yaniv_env.specs.protocol import Actions, Masks
+from yaniv_env.specs.resolve import import_attribute
+
+Factory = Callable[..., nn.Module]
+NetworkSpec = str | Factory
+"""A module's class, a function that makes one, or ``py:module:attribute`` for either."""
+
+_PROBE_ROWS = 11
+"""More than there can be players, so that a transposed output shows."""
+_MOST_STATE = 65_536
+
+
+class NetworkError(AgentError):
+    """A user's network that cannot be found or built, or that answers wrongly."""
+
+
+def find_factory(spec: NetworkSpec) -> Factory:
+    """What ``spec`` names."""
+    found: Any = spec
+    if isinstance(spec, str):
+        with reported_as(NetworkError):
+            found = import_attribute(spec)
+    if isinstance(found, nn.Module):
+        raise NetworkError(f"give the class {type(found).__name__} itself, not an object of it")
+    if not callable(found):
+        raise NetworkError(f"{brief(spec)} is no network: give a subclass of torch.nn.Module")
+    return found  # type: ignore[no-any-return]
+
+
+def name_of(factory: Factory) -> str:
+    """How files and messages refer to a network, with any arguments that are bound to it."""
+    if isinstance(factory, functools.partial):
+        bound = [
+            *map(brief, factory.args),
+            *(f"{k}={brief(v)}" for k, v in factory.keywords.items()),
+        ]
+        return f"{name_of(factory.func)}({', '.join(bound)})"
+    return printable(getattr(factory, "__name__", type(factory).__name__))
+
+
+def spec_of(factory: Factory) -> str:
+    """The ``py:module:attribute`` that names ``factory``."""
+    path = getattr(factory, "__qualname__", "<unnamed>")
+    if "<" in path:
+        raise NetworkError(
+            f"network {name_of(factory)} cannot be named as py:module:attribute, which a run's "
+            "settings need: make it a class at the top level of a module"
+        )
+    return f"py:{factory.__module__}:{path}"
+
+
+class OwnNetwork(nn.Module):
+    """A user's module behind one set of calls, with its outputs checked."""
+
+    def __init__(self, factory: Factory, rules: Rules) -> None:
+        super().__init__()
+        self.name = name_of(factory)
+        with self._blamed():
+            self.module: Any = _build(factory, rules)
+        if not isinstance(self.module, nn.Module) or not list(self.parameters()):
+            raise self._fault("is no torch.nn.Module with weights")
+        with reported_as(NetworkError, f"network {self.name}: "):
+            size = getattr(self.module, "state_size", 0)
+            self.state_size = whole_number("state_size", size, 0, _MOST_STATE)
+        # PPO needs the same answer when it learns as when it played, so dropout must be off.
+        self.eval()
+        for layer in self.modules():
+            if isinstance(layer, nn.RNNBase):
+                layer.train().dropout = 0  # cuDNN differentiates only in training mode.
+
+    @property
+    def reads_observations(self) -> bool:
+        """Whether it takes the flat observation."""
+        return not hasattr(self.module, "read")
+
+    def read(self, view: View, mask: Masks) -> Any:
+        """The arrays that it takes for these rows."""
+        if self.reads_observations:
+            return view.observation()
+        with self._blamed():
+            inputs = self.module.read(view, mask)
+            arrays = inputs if isinstance(inputs, tuple) else (inputs,)
+            if not all(isinstance(each, tuple) or hasattr(each, "shape") for each in arrays):
+                raise self._fault(f"read {brief(inputs)}: return an array, or a tuple of them")
+            inputs = map_arrays(np.ascontiguousarray, inputs)
+        map_arrays(functools.partial(self._check_rows, len(view)), inputs)
+        return inputs
+
+    def tensors(self, batch: Any) -> Any:
+        """A batch on the network's device."""
+        device = next(self.parameters()).device
+        return map_arrays(lambda array: torch.as_tensor(array, device=device), batch)
+
+    def forward(self, inputs: Any, mask: Tensor, state: Tensor) -> tuple[Tensor, Any, Tensor]:
+        """Masked logits for all the actions, what the critic goes on, and the new state."""
+        wanted = ["logits", "summary" if hasattr(self.module, "criticise") else "values"]
+        wanted += ["state"] if self.state_size else []
+        with self._blamed():
+            outputs = self.module(inputs, state) if self.state_size else self.module(inputs)
+        if not isinstance(outputs, tuple | list) or len(outputs) != len(wanted):
+            raise self._fault(f"must return {len(wanted)} things from forward: {', '.join(wanted)}")
+        logits, summary = outputs[:2]
+        if self.state_size:
+            state = self._checked("a state", outputs[2], tuple(state.shape), "state_size a row")
+        if hasattr(inputs, "legal") and getattr(logits, "shape", None) == inputs.legal.shape:
+            # One for each choice, and the nth choice is the nth legal action.
+            logits = logits.gather(1, (mask.cumsum(1) - 1).clamp(min=0))
+        logits = self._checked("logits", logits, tuple(mask.shape), "one for each action")
+        return logits.masked_fill(~mask, ILLEGAL), summary, state
+
+    def values(self, summary: Any, hands: Tensor) -> Tensor:
+        """Each player's expected return. Only here and in the belief may ``hands`` be seen."""
+        with self._blamed():
+            sighted = hasattr(self.module, "criticise")
+            values = self.module.criticise(summary, hands) if sighted else summary
+        meaning = "one for each player, the mover's first"
+        return self._checked("values", values, tuple(hands.shape[:2]), meaning)
+
+    def belief_loss(self, summary: Any, hands: Tensor) -> Tensor:
+        """Its own extra loss for each row, if it has one."""
+        if not hasattr(self.module, "belief_loss"):
+            return hands.new_zeros(len(hands))
+        with self._blamed():
+            loss = self.module.belief_loss(summary, hands)
+        return self._checked("a belief_loss", loss, (len(hands),), "one for each row")
+
+    @torch.no_grad()
+    def check(self, rules: Rules) -> None:
+        """Try every method at a few tables, so that a fault shows before any work is done."""
+        engine = Engine(rules, _PROBE_ROWS)
+        view, mask = engine.view(), engine.action_mask()
+        state = np.zeros((_PROBE_ROWS, self.state_size), np.float32)
+        logits, summary, after = self(*self.tensors((self.read(view, mask), mask, state)))
+        hands = self.tensors(engine.hands().astype(np.float32))
+        self.check_finite(logits=logits, values=self.values(summary, hands), state=after)
+        self.check_finite(belief_loss=self.belief_loss(summary, hands))
+
+    def check_finite(self, **outputs: Tensor) -> None:
+        """Refuse NaN and infinity. It waits for the device."""
+        for name, output in outputs.items():
+            if not output.isfinite().all():
+                raise self._fault(f"returned NaN or infinity in its {name}")
+
+    def _check_rows(self, rows: int, array: Any) -> None:
+        if len(array) != rows or array.dtype.kind not in "biuf":
+            found = f"{array.dtype} of shape {array.shape} for {rows} rows"
+            raise self._fault(f"read {found}: return numbers, with a row for each of the view's")
+
+    def _checked(self, what: str, output: Any, shape: tuple[int, ...], meaning: str) -> Tensor:
+        if not isinstance(output, Tensor):
+            raise self._fault(f"returned {what} of type {type(output).__name__}, not a tensor")
+        if output.shape != shape:
+            found = tuple(output.shape)
+            raise self._fault(f"returned {what} of shape {found}, not {shape}: {meaning}")
+        return output.float()
+
+    def _fault(self, deed: str) -> NetworkError:
+        return NetworkError(printable(f"network {self.name} {deed}"))
+
+    @contextlib.contextmanager
+    def _blamed(self) -> Iterator[None]:
+        """An exception becomes one line, with the last place outside torch on its way."""
+        try:
+            yield
+        except YanivError:
+            raise
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            last = [each for each in frames if not each.filename.startswith(torch.__path__[0])][-1]
+            place = f" ({Path(last.filename).name}, line {last.lineno})" * (
+                last.filename != __file__
+            )
+            text = " ".join(str(error).split())[:300]
+            raise self._fault(f"raised {type(error).__name__}: {text}{place}") from error
+
+
+def _build(factory: Factory, rules: Rules) -> nn.Module:
+    """Parameters are filled by name, or failing that the first two by position."""
+    size, parameters = observation_size(rules.players), inspect.signature(factory).parameters
+    known = {"observation_size": size, "players": rules.players, "rules": rules}
+    needed = [
+        name
+        for name, each in parameters.items()
+        if each.default is each.empty and each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+    ]
+    if known.keys() >= set(needed):
+        return factory(**{name: known[name] for name in known if name in parameters})
+    return factory(*(size, rules.players)[: len(needed)])
+
+
+def restore_own(
+    factory: Factory, rules: Rules, tensors: dict[str, Tensor], source: PathLike
+) -> OwnNetwork:
+    """A user's network with these weights. The caller's random numbers are left as they were."""
+    with torch.random.fork_rng(devices=[]):
+        network = OwnNetwork(factory, rules)
+    misfit = f"does not fit the network {network.name}: name the one that it was made with"
+    fill_weights(network, tensors, source, misfit)
+    return network
+
+
+def check_named(made_by: str | None, spec: object, source: PathLike, how: str) -> None:
+    """A file holds no code, so it needs its network named exactly if that is a user's.
+
+    ``how`` is what goes before the network's spec, where it is named.
+    """
+    if made_by is None and spec is not None:
+        raise FileError(f"{source} holds the project's own network: leave out network")
+    if made_by is not None and spec is None:
+        example = printable(f"{how}py:MODULE:{made_by.partition('(')[0][:60]}")
+        raise FileError(
+            f"{source} was trained with the network {brief(made_by)}, and a file never runs code: "
+            f"name the class again, as in {example}"
+        )
+
+
+def load_own(
+    spec: NetworkSpec, tensors: dict[str, Tensor], header: Header, rules: Rules, source: PathLike
+) -> OwnNetwork:
+    """The network of a weights file, once it is known to play ``rules``."""
+    network = restore_own(find_factory(spec), header.rules[0], tensors, source)
+    sizes = sorted({game.players for game in header.rules})
+    trained = (
+        f"{source} was trained with {' or '.join(map(str, sizes))} players, and at this table "
+    )
+    with reported_as(NetworkError, "" if rules.players in sizes else trained):
+        network.check(rules)
+    return network
+
+
+def every_action(rows: int) -> Indices:
+    """What each column of a user's logits stands for."""
+    return np.tile(np.arange(ACTIONS), (rows, 1))
+
+
+class OwnAgent:
+    """Plays the likeliest action, or with a ``temperature`` above 0 samples one.
+
+    As in training, a recurrent network begins each hand from zeros and is not shown forced actions.
+    """
+
+    def __init__(self, network: OwnNetwork, seed: int = 0, temperature: float = 0) -> None:
+        self.network, self.temperature = network, temperature
+        self._key = derive_seed(seed, "network")
+        size = network.state_size
+        self.recall = Recall(state=np.zeros(size, np.float32)) if size else None
+
+    def act(self, view: View, mask: Masks, memory: Memory | None = None) -> Actions:
+        """One legal action for each row."""
+        logits = self._logits(view, np.asarray(mask, np.bool_), memory)
+        return sample(view, logits, every_action(len(view)), self._key, self.temperature)
+
+    def probabilities(self, view: View, mask: Masks, memory: Memory | None = None) -> Probabilities:
+        """How often ``act`` picks each action."""
+        logits = self._logits(view, np.asarray(mask, np.bool_), memory)
+        return policy_of(view, logits, every_action(len(view)), self.temperature)
+
+    @torch.inference_mode()
+    def _logits(self, view: View, mask: Masks, memory: Memory | None) -> Floats:
+        network, states = self.network, self._states(len(view), memory)
+        logits = np.zeros(mask.shape, np.float32)
+        free = np.flatnonzero(np.count_nonzero(mask, axis=1) > 1)
+        for start in range(0, len(free), CHUNK):
+            rows = free[start : start + CHUNK]
+            batch = network.read(view[rows], mask[rows]), mask[rows], states[rows]
+            own, _, after = network(*network.tensors(batch))
+            network.check_finite(logits=own)
+            logits[rows], states[rows] = own.cpu().numpy(), after.cpu().numpy()
+        logits[~mask] = -np.inf
+        return logits
+
+    def _states(self, rows: int, memory: Memory | None) -> Floats:
+        if self.recall is None:
+            return np.zeros((rows, 0), np.float32)
+        if memory is None:
+            raise AgentError(
+                f"network {self.network.name} has memory, which is not kept here: "
+                "a loop of your own can seat it through yaniv_env.Memories"
+            )
+        memory.state[memory.new_hand] = 0
+        return memory.state

@@ -1,0 +1,47 @@
+"""The arrays that pass between the tables, a network and PPO."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from yaniv_agents.network.features.encode import Floats, Indices
+
+
+class Question(NamedTuple):
+    """What the network is asked at each decision. Only its critic may read the ``secrets``."""
+
+    inputs: Any
+    """A named tuple of arrays, of the network's own kind, with ``join`` and ``take``."""
+    secrets: Floats
+
+
+class Experience(NamedTuple):
+    """Decisions to learn from, one a row. Players are in the network's order, the mover first."""
+
+    inputs: Any
+    secrets: Floats
+    hidden: Floats
+    """What the belief is trained on."""
+    chosen: Indices
+    """A column of the logits."""
+    log_probability: Floats
+    luck: Floats
+    advantages: Floats
+    """The mover's."""
+    returns: Floats
+    """Every player's, with the luck of this decision's draw left in."""
+    failed: Floats
+    """For a call whose hand ended within the rollout, whether it failed; otherwise negative."""
+    weights: Floats
+
+    @classmethod
+    def join(cls, parts: Sequence["Experience"]) -> "Experience":
+        """Rows of the same game, end to end."""
+        inputs, *arrays = zip(*parts, strict=True)
+        return cls(inputs[0].join(inputs), *map(np.concatenate, arrays))
+
+    def take(self, rows: Indices) -> "Experience":
+        """Some rows, in the order given."""
+        arrays: tuple[Any, ...] = self[1:]
+        return Experience(self.inputs.take(rows), *(array.take(rows, 0) for array in arrays))
