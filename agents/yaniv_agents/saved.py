@@ -35,7 +35,7 @@ def load_agent(
     if is_strategy(path):
         if temperature or network:
             raise AgentError(
-                f"{path} always plays by its own probabilities: give no temperature or network"
+                f"{path} plays by its own probabilities: give no temperature or network"
             )
         return load_strategy(path, rules, seed)
     _check(temperature)
