@@ -12,8 +12,8 @@ import yaniv_env
 from support import DATA
 from yaniv_agents.solving.cfr import DiscountedCFR
 from yaniv_agents.solving.tree import game_tree
-from yaniv_env import Engine, Rules
-from yaniv_train.bench import footprint, rows, solving, speed, timing, workloads
+from yaniv_env import Engine, Rules, YanivError
+from yaniv_train.bench import footprint, learning, rows, solving, speed, timing, workloads
 from yaniv_train.bench.rows import BenchResult, Row
 from yaniv_train.bench.text import as_text
 from yaniv_train.bench.timing import Effort, Measurement, Spread, ratio
@@ -175,6 +175,17 @@ def test_the_workers_row_reports_what_independent_processes_reach(monkeypatch):
     speeds = {name: side.median for name, side in found.sides.items()}
     assert found.figure.median == speeds["2 workers"] / speeds["1 worker"]
     assert found.reachable == speeds["2 independent processes"] / speeds["1 worker"]
+
+
+@pytest.mark.parametrize("first", [100, 1500, 8000])
+def test_time_to_strength_is_found_from_above_or_below(first):
+    def trial(steps):
+        return steps / 100, np.log(steps / 1000)
+
+    goal = learning.Goal(2, "counter", np.log(1.2), first)
+    assert learning.seconds_to_reach(goal, trial) == pytest.approx(12)
+    with pytest.raises(YanivError, match="either side"):
+        learning.seconds_to_reach(goal._replace(margin=9), trial)
 
 
 def test_a_table_takes_at_most_2_kb(yaniv):

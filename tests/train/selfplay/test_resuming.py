@@ -53,7 +53,7 @@ def test_after_kill_9_a_run_ends_as_an_unbroken_one_does(yaniv):
     command = [sys.executable, "-m", "yaniv_train", "train", "--config", "run.toml", "--out", "run"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         metrics = Path("run/metrics.csv")
-        while not metrics.exists() or metrics.read_text().count("\n") < 7:
+        while not metrics.exists() or metrics.read_text().count("\n") < 4:
             assert process.poll() is None
             time.sleep(0.01)
         process.kill()
@@ -62,7 +62,7 @@ def test_after_kill_9_a_run_ends_as_an_unbroken_one_does(yaniv):
     assert not same_weights("run", whole)
     assert yaniv("train", "--out", "run", "--resume")[0] == 0
     assert same_weights("run", whole)
-    assert metrics.read_text().count("\n") == 21
+    assert metrics.read_text().count("\n") == 11
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

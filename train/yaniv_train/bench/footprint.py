@@ -81,10 +81,15 @@ def cost_of(script: str) -> tuple[float, float]:
 
 
 def _in_new_process(script: str, **environment: str) -> list[float]:
-    """The numbers that a script prints. ``-P`` keeps the user's own files off its path."""
-    command = [sys.executable, "-P", "-c", script]
+    """The numbers that a script prints."""
+    return [*map(float, output_of(sys.executable, "-c", script, **environment).split())]
+
+
+def output_of(python: str, *arguments: str, **environment: str) -> str:
+    """What a new process prints. ``-P`` keeps the user's own files off its path."""
+    command = [python, "-P", *arguments]
     done = subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
     if done.returncode:
         cause = (done.stderr.strip().splitlines() or [f"exit status {done.returncode}"])[-1]
         raise YanivError(f"a process that the benchmark started failed: {cause}")
-    return [*map(float, done.stdout.split())]
+    return done.stdout

@@ -17,7 +17,7 @@ from yaniv_agents.jobs.runner import OnProgress
 from yaniv_agents.jobs.workers import Workers
 from yaniv_env.errors import MissingExtraError, YanivError, brief, suggest, whole_number
 from yaniv_env.io.formats import Format, Frozen, SavedResult, versions
-from yaniv_train.bench import footprint, solving, speed
+from yaniv_train.bench import footprint, learning, solving, speed
 from yaniv_train.bench.timing import Effort, Measurement
 
 __all__ = ["ROWS", "bench"]
@@ -26,6 +26,7 @@ MAX_SECONDS = 600
 _PEERS = ("open_spiel", "pgx", "jax", "rlcard", "pettingzoo", "stable-baselines3", "torch")
 _OBSERVED = functools.partial(speed.engine, observe=True)
 _ONE_TABLE = functools.partial(speed.quick_games, tables=1)
+_DUEL, _TABLE = (functools.partial(learning.strength, g) for g in (learning.DUEL, learning.TABLE))
 
 Bound = Literal["at least", "at most"]
 
@@ -56,6 +57,13 @@ ROWS = {
     "games": Spec(speed.games, "time of a turn in the slowest game", "turns/s", "at most", 4),
     "players": Spec(speed.players, "time of a turn with 8 players", "turns/s", "at most", 4),
     "tables": Spec(speed.tables, "time of a turn in a large batch", "turns/s", "at most", 2),
+    "threads": Spec(
+        learning.threads, "training by the clock", "steps/s", "at least", 1.7, slow=True
+    ),
+    "strength": Spec(_DUEL, "CPU time to +0.4 against counter", "s", "at most", 0.25, slow=True),
+    "strength4": Spec(
+        _TABLE, "CPU time to +1.5 against 3 lookaheads", "s", "at most", 0.25, slow=True
+    ),
     "state": Spec(footprint.state, "memory that the engine keeps", "bytes", "at most", 2048),
     "memory": Spec(footprint.memory, "peak memory of the arena", "MB", "at most", 1.05, slow=True),
     "compile": Spec(footprint.first_use, "CPU time to a first step", "s", "at most", 30, slow=True),
@@ -82,6 +90,8 @@ class Row(Frozen):
     def met(self) -> bool | None:
         """Whether the median is on the right side of the target, or of what is reachable."""
         if (found := self.measurement) is None:
+            return None
+        if self.name.startswith("strength") and found.peer is None:
             return None
         if self.bound == "at most":
             return found.figure.median <= self.target
@@ -110,15 +120,19 @@ def bench(
     repeats: int = 5,
     seed: int = 0,
     progress: OnProgress | None = None,
+    beside: str | None = None,
 ) -> BenchResult:
     """Measure the rows named; by default all but the slow ones, which ``slow`` adds.
 
     Each side of a row runs ``repeats`` times for ``seconds``. A row whose peer is not installed is
-    skipped, and says what to install.
+    skipped, and says what to install. ``beside`` is the Python of another installation of the
+    kit, whose time to strength is then measured too.
     """
     if not (math.isfinite(seconds) and 0 < seconds <= MAX_SECONDS):
         raise YanivError(f"seconds must be above 0 and at most {MAX_SECONDS}, not {brief(seconds)}")
-    effort = Effort(seconds, whole_number("repeats", repeats, 1), whole_number("seed", seed, 0))
+    effort = Effort(
+        seconds, whole_number("repeats", repeats, 1), whole_number("seed", seed, 0), beside
+    )
     chosen, rows = _chosen(names, slow), []
     for done, name in enumerate(chosen):
         if progress is not None:

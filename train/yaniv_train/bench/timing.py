@@ -22,6 +22,8 @@ class Effort:
     seconds: float
     repeats: int
     seed: int
+    beside: str | None = None
+    """The Python of another installation, for the rows that time learning."""
 
 
 def rates(workloads: Mapping[str, Workload], effort: Effort) -> Rates:

@@ -18,12 +18,22 @@ from yaniv_train.selfplay.learner import SelfPlayLearner
 _SETTLING_ITERATIONS = 4
 
 
+class _Recorder(SelfPlayLearner):
+    """Keeps the minibatches of its latest iteration."""
+
+    latest: list[Experience]
+
+    def minibatches(self, iteration: int) -> list[Experience]:
+        self.latest = super().minibatches(iteration)
+        return self.latest
+
+
 @contextlib.contextmanager
 def iteration_and_passes(seed: int) -> Iterator[tuple[Workload, Workload]]:
     """The two workloads, on one thread. Each counts the decisions of an iteration."""
     config, numbers = TrainConfig(seed=seed, workers=1), itertools.count()
     network = first_network(config)[0]
-    learner = SelfPlayLearner(config, network, Processes())
+    learner = _Recorder(config, network, Processes())
 
     def iteration() -> int:
         """All of it: play, features, sampling, targets, losses and the optimiser."""
@@ -34,16 +44,15 @@ def iteration_and_passes(seed: int) -> Iterator[tuple[Workload, Workload]]:
         """Only the network's part of as much, with a plain sum for a loss."""
         with torch.no_grad():
             # A rollout ends with one more pass, for the values of where it stopped.
-            for batch in itertools.islice(itertools.cycle(batches), config.horizon + 1):
+            for batch in itertools.islice(itertools.cycle(learner.latest), config.horizon + 1):
                 _outputs(network, batch, belief=False)
-        for batch in batches:
+        for batch in learner.latest:
             torch.autograd.backward([each.sum() for each in _outputs(network, batch, belief=True)])
         return learner.steps_each
 
     with threads(1):
-        for _ in range(_SETTLING_ITERATIONS):
+        for _ in range(_SETTLING_ITERATIONS + 1):
             iteration()
-        batches = learner.minibatches(next(numbers))
         yield iteration, passes
 
 

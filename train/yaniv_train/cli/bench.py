@@ -17,6 +17,10 @@ def command(
         float, typer.Option("--seconds", metavar="X", help="The length of one repeat of one side.")
     ] = 0.4,
     repeats: Annotated[int, typer.Option("--repeats", metavar="N", help="Repeats a side.")] = 5,
+    beside: Annotated[
+        str | None,
+        options.option("--beside", "PYTHON", "Another installation, to time its learning."),
+    ] = None,
     seed: options.Seed = 0,
     as_json: options.AsJson = False,
 ) -> None:
@@ -38,6 +42,8 @@ def command(
       games, players        the slowest game and 8 players, beside masks
       tables                up to 100,000 tables, beside 1,024
       state                 bytes a table
+      threads (slow)        training with 2 workers and with 1 (needs idle cores)
+      strength, strength4   CPU time to learn, at 2 and at 4 players (both slow)
       memory (slow)         the arena's peak at 1 and 10 million hands
       compile (slow)        the first start, with an empty cache
       tiny (slow)           solving it, beside OpenSpiel's CFR+
@@ -54,6 +60,12 @@ def command(
 
     with progress_bar("rows") as progress:
         result = bench(
-            rows or (), slow=slow, seconds=seconds, repeats=repeats, seed=seed, progress=progress
+            rows or (),
+            slow=slow,
+            seconds=seconds,
+            repeats=repeats,
+            seed=seed,
+            progress=progress,
+            beside=beside,
         )
     options.show(result, as_json, as_text)

@@ -18,7 +18,7 @@ from yaniv_train.run.clock import Spent
 from yaniv_train.run.config import RunConfig
 from yaniv_train.run.folder import Row, RunFolder
 
-_REPORTS = 20
+_REPORTS = 10
 _LONGEST_WAIT = 60
 _STEPS_A_HAND = 1000
 """One hand is played for this many steps learnt, which keeps measuring a small share of a run."""
