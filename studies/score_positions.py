@@ -44,6 +44,7 @@ LIKELY_ASAFS = 200
 _HANDS = 1500
 """Played at each table size, for positions to pick from."""
 _LONGEST_TURN = 6
+_FEWEST_SHARES = 4
 _TO_THE_END = 10**4
 _PASSES = ((12, 2), (32, 1), (64, 1))
 """The worlds in each pass, and how many rivals to the agent's turn go on from it."""
@@ -228,14 +229,18 @@ def matches_won(worlds: Engine, turns: Actions) -> Floats:
 
 
 def losses(positions: Engine, own: Actions, playouts: int, seed: int) -> Floats:
-    """The chance of winning the match that the agent's turn gives up in each position."""
+    """The chance of winning the match that the agent's turn gives up in each position.
+
+    The disputed positions share the ``playouts``, which keeps a poor agent from taking longer.
+    """
     lost = np.zeros(len(positions))
     rows, better = better_turns(positions, own, seed)
     if len(rows):
-        worlds = worlds_of(positions.fork(rows), playouts, derive_seed(seed, "judging"))
-        both = np.concatenate([better, own[rows]]).repeat(playouts, axis=0)
+        each = max(playouts // max(len(rows), _FEWEST_SHARES), 1)
+        worlds = worlds_of(positions.fork(rows), each, derive_seed(seed, "judging"))
+        both = np.concatenate([better, own[rows]]).repeat(each, axis=0)
         won = matches_won(worlds.fork(np.tile(np.arange(len(worlds)), 2)), both)
-        lost[rows] = np.subtract(*won.reshape(2, -1, playouts).mean(axis=2))
+        lost[rows] = np.subtract(*won.reshape(2, -1, each).mean(axis=2))
     return lost
 
 
@@ -275,7 +280,7 @@ def examples(spec: str, played: Engine, seed: int) -> list[list[str]]:
 def main(
     agent: Annotated[str, typer.Argument()] = "champion",
     positions: Annotated[Count, typer.Option(help="Of each family at each table size.")] = 32,
-    playouts: Annotated[Count, typer.Option(help="Matches after each of two turns.")] = 80,
+    playouts: Annotated[Count, typer.Option(help="Pairs of matches for those.")] = 640,
     players: Annotated[list[int] | None, typer.Option(help="Table sizes [2 and 3].")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:

@@ -47,7 +47,7 @@ def test_the_suite_charges_for_a_win_passed_up_and_not_for_one_taken():
         positions.set_position(score_positions.PLAIN_WIN, row)
     turns = np.full((2, 6), NO_ACTION)
     turns[0, 0], turns[1, :2] = CALL, (throw("Ac"), DRAW)
-    taken, passed = score_positions.losses(positions, turns, 64, 0)
+    taken, passed = score_positions.losses(positions, turns, 128, 0)
     assert taken == 0 < passed
 
 
