@@ -165,6 +165,8 @@ def forecast_matches(
         name: Forecasts(match[rows], said[rows, seats, place], came[rows, seats, place])
         for name, place in (("winning", 0), ("going out next", racing.sum(axis=1)[rows] - 1))
     }
+    if rules.players == 2:
+        del found["going out next"]
     if calls:
         found["Asaf"] = Forecasts(*map(np.concatenate, zip(*calls, strict=True)))
     return found
