@@ -1,3 +1,5 @@
+from .comparison.measuring import compare as compare
+from .comparison.result import Comparison as Comparison
 from .exploitation import Exploit as Exploit
 from .exploitation import exploit as exploit
 from .run.loop import Run as Run

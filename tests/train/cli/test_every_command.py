@@ -15,6 +15,7 @@ NAME = "יניב"
 RULES = f"--rules {NAME}.toml"
 RUNS = {
     "train": f"--config {NAME}-run.toml --out {NAME}",
+    "compare": f"{NAME}-trained --hands 10 --out {NAME}",
     "arena": f"greedy random --hands 10 --name {NAME} {RULES} --out {NAME}",
     "exploit": f"random --steps 1 --hands 10 {RULES} --out {NAME}",
     "solve": f"random --set max_turns=1 --out {NAME}.npz",
@@ -58,6 +59,8 @@ def run_in(encoding, monkeypatch, *arguments):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_it_prints_in_ascii_with_names_in_hebrew(command, monkeypatch):
+    if command == "compare":
+        main(["train", *shlex.split(RUNS["train"] + "-trained")])
     for arguments, expected in ((RUNS[command], 0), ("--help", 0), (f"--{NAME}", 2)):
         status, shown = run_in("ascii", monkeypatch, command, *shlex.split(arguments))
         assert status == expected, shown

@@ -16,6 +16,7 @@ __all__ = ["main"]
 
 COMMANDS = (
     "train",
+    "compare",
     "arena",
     "exploit",
     "solve",

@@ -1,0 +1,124 @@
+"""Snapshots, and comparing runs over seeds."""
+
+import json
+import shutil
+from pathlib import Path
+from unittest import mock
+
+import pandas as pd
+import pytest
+from scipy import stats
+
+from support import DATA
+from support.networks import Mlp
+from yaniv_agents import arena
+from yaniv_agents.stats.intervals import Estimate
+from yaniv_env import Rules, YanivError
+from yaniv_env.seeds import derive_seed
+from yaniv_train import Comparison, TrainConfig, compare, resume, train
+from yaniv_train.comparison.measuring import mean_curve, welch
+from yaniv_train.comparison.result import Point
+from yaniv_train.run.folder import RunFolder, snapshots_in
+
+RULES = Rules(max_turns=4)
+SMALL = {"rules": RULES, "tables": 16, "horizon": 4, "steps": 256, "workers": 1}
+
+
+def trained(out, network=None, overwrite=False, **settings):
+    config = TrainConfig(**SMALL | {"snapshots": 2} | settings)
+    with mock.patch.object(RunFolder, "write_curve"):  # It would take half the time.
+        return train(config, out, network=network, overwrite=overwrite, progress=False)
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    ours = [trained(folder / f"ours-{seed}", seed=seed) for seed in (1, 2, 3)]
+    return ours + [trained(folder / f"<b>{seed}", Mlp, seed=seed, snapshots=0) for seed in (1, 2)]
+
+
+@pytest.fixture(scope="module")
+def result(runs):
+    return compare(*runs, hands=40, workers=1)
+
+
+def test_groups_are_named_by_what_differs_and_measured_across_seeds(runs, result):
+    ours, own = result.groups
+    assert (ours.label, own.label) == ("network=built-in", "network=Mlp")
+    assert (ours.source, own.source) == ("arena", "live")
+    assert [[point.steps for point in group.curve] for group in result.groups] == [
+        [128, 256],
+        [64, 128, 192, 256],
+    ]
+    margins = [run.margin.mean for run in ours.runs]
+    interval = stats.ttest_1samp(margins, 0).confidence_interval()
+    assert (ours.margin.low, ours.margin.high) == pytest.approx(interval)
+    assert own.difference.mean == pytest.approx(own.margin.mean - ours.margin.mean)
+    snapshot, deals = snapshots_in(runs[1].folder)[128], derive_seed(0, "comparing 2")
+    played = arena(snapshot, "greedy", rules=RULES, hands=40, seed=deals)
+    assert ours.runs[1].curve[0].margin == played.margin
+
+
+def test_the_command_writes_a_page_a_table_and_json(yaniv, runs, result, tmp_path):
+    flags = "--hands", 40, "--out", tmp_path, "--json"
+    assert "--network py:MODULE:Mlp" in yaniv("compare", *(run.folder for run in runs), *flags)[2]
+    flags += "--network", "py:support.networks:Mlp"
+    status, out, _ = yaniv("compare", *(run.folder for run in runs), *flags)
+    assert (status, json.loads(out)) == (0, result.to_json())
+    assert Comparison.load(tmp_path).to_json() == result.to_json()
+    table = pd.read_csv(tmp_path / "results.csv")
+    assert table["mean"].tolist() == pytest.approx(result.to_frame()["mean"].tolist())
+    assert table[table.run.isna() & (table.measure == "margin")].shape[0] == 2
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert (page.count("<svg"), "<b>1" in page, "&lt;b&gt;1" in page) == (3, False, True)
+    assert "not empty" in yaniv("compare", runs[0].folder, *flags)[2]
+
+
+def test_live_results_of_another_contest_make_no_curve(runs):
+    result = compare(runs[3], opponent="random", hands=10)
+    assert [point.steps for point in result.groups[0].curve] == [256]
+    assert "no curve" in str(result)
+    assert "no interval" in result.to_html()
+
+
+def test_what_cannot_be_compared_is_refused(runs, tmp_path):
+    with pytest.raises(YanivError, match="same settings and seed"):
+        compare(runs[0], runs[0].folder)
+    with pytest.raises(YanivError, match="holds no metrics"):
+        compare(tmp_path)
+    with pytest.raises(YanivError, match="no agent"):
+        compare(runs[0], opponent="nobody", out=tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+    copy = shutil.copytree(runs[0], tmp_path / "copy")
+    Path(copy, "metrics.csv").write_text("steps\nmany\n")
+    with pytest.raises(YanivError, match="damaged"):
+        compare(copy)
+
+
+def test_snapshots_of_an_earlier_or_killed_run_do_not_stay(runs, tmp_path):
+    folder = Path(shutil.copytree(runs[0], tmp_path / "run"))
+    shutil.copy(folder / "weights.safetensors", folder / "snapshots/999.safetensors")
+    resume(folder, progress=False)
+    assert list(snapshots_in(folder)) == [128, 256]
+    with pytest.raises(YanivError, match="weights to start from"):
+        trained(folder, overwrite=True, init=folder / "snapshots/128.safetensors")
+    trained(folder, overwrite=True, steps=192, snapshots=1)
+    assert list(snapshots_in(folder)) == [192]
+
+
+def test_curves_that_stop_at_different_steps_are_interpolated():
+    def curve(*points):
+        return [Point(steps=x, cpu_seconds=x, margin=Estimate(y, y, y)) for x, y in points]
+
+    mean = mean_curve([curve((10, 0), (20, 2), (30, 4)), curve((15, 1), (35, 9))])
+    assert [(point.steps, point.margin.mean) for point in mean] == [(20, 2.5), (30, 5.5)]
+
+
+def test_the_difference_has_welchs_interval():
+    these, those = [1.0, 1.4, 0.9], [0.1, 0.9, 0.2, -0.5]
+    found, expected = welch(these, those), stats.ttest_ind(these, those, equal_var=False)
+    assert (found.low, found.high) == pytest.approx(expected.confidence_interval())
+
+
+def test_a_comparison_of_version_1_opens():
+    assert len(Comparison.load(DATA / "comparison_v1.json").to_frame()) > 0

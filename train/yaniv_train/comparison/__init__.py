@@ -1,0 +1,1 @@
+"""Comparing training runs over seeds: reading their folders, measuring them, and the report."""
