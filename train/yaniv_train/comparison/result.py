@@ -107,7 +107,7 @@ class Comparison(Report):
             xlabel=_AXES[against], ylabel="margin, points a hand", ylim=(low - room, high + room)
         )
         axes.set_xlim(left=0)
-        axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+        axes.xaxis.set_major_formatter(EngFormatter(sep="") if against == "steps" else "{x:,g}")
         axes.grid(axis="y")
         figure.legend(loc="outside lower left")
         return figure
@@ -150,8 +150,8 @@ def _notes(result: Comparison) -> list[str]:
             len(group.runs) == 1 for group in groups
         ),
         "Dashed curves are the runs' live results, from as few as 64 hands a point: train with "
-        "--snapshots to have the arena measure them.": any(g.source == "live" for g in groups),
-        "A group without snapshots has no curve here: train with --snapshots.": any(
+        "snapshots to have the arena measure them.": any(g.source == "live" for g in groups),
+        "A group without snapshots has no curve here: train it with them.": any(
             len(group.curve) < 2 and group.source == "arena" for group in groups
         ),
         "The runs played different games: give --rules to have them play one.": result.games[1:],
