@@ -84,12 +84,13 @@ def losses(hands: int, seed: int, workers: int | None) -> str:
 
 
 def photograph(seed: int, workers: int | None) -> str:
-    """Review a whole match, and save a picture of its worst call, or else of its worst turn."""
+    """Review a whole match, and save a picture of its worst risky call, or else of its worst turn."""
     record = played(Rules(), ["champion", "lookahead"], "match", seed)
     start = time.perf_counter()
     review = review_games(record, seed=seed, workers=workers)
     seconds = time.perf_counter() - start
-    worst = next((it for it in review.worst if it.kind == "early_call"), review.worst[0])
+    rash = (it for it in review.worst if it.played == "call" and (it.asaf_risk or 0) > 0.25)
+    worst = next(rash, review.worst[0])
     with tempfile.TemporaryDirectory() as folder, chromium() as browser:
         address = review.save(Path(folder, "game.html")).as_uri()
         page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=1.25)
@@ -104,7 +105,7 @@ def photograph(seed: int, workers: int | None) -> str:
 
 def main(
     picture: Annotated[bool, typer.Option(help="Review and time a match, for the README.")] = True,
-    hands: Annotated[int, typer.Option(min=0, help="Hands for each agent in the table.")] = 60,
+    hands: Annotated[int, typer.Option(min=0, help="Hands for each agent in the table.")] = 40,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     workers: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:

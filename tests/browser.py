@@ -109,7 +109,7 @@ def test_a_mistake_shows_the_better_turn_and_its_cost(show, duel, screen):
 
 
 def test_a_call_shows_its_risk_and_then_its_result(show):
-    position = {"hands": ["2h 3c", "Ad"], "known": ["", "Ad"], "offer": "9s", "scores": [90, 60]}
+    position = {"hands": ["2h 3c", "Ad"], "known": ["", "Ad"], "offer": "9s", "scores": [65, 60]}
     review = review_games(scripted(position, "call", players=["Ana", "Ben"]), seat=0, worlds=32)
     page = show(review.to_html(), color_scheme="dark")
     photograph(page, "call-dark")
@@ -118,6 +118,7 @@ def test_a_call_shows_its_risk_and_then_its_result(show):
     page.keyboard.press("ArrowRight")
     photograph(page, "asaf-dark")
     assert page.locator(".banner").text_content() == "Asaf! Ben wins the hand"
+    assert "100 → 50" in page.locator("#moment").inner_text()
 
 
 def test_keys_and_buttons_step_by_turn_by_hand_and_by_mistake(show, duel):
@@ -140,6 +141,7 @@ def test_keys_and_buttons_step_by_turn_by_hand_and_by_mistake(show, duel):
         page.click(f"#go-{button}")
         assert moment(page) == expected
     page.select_option("#hand", label="Hand 3")
+    page.wait_for_url("**#hand-3-turn-1")
     page.reload()
     assert moment(page) == "hand 3, turn 1"
 

@@ -19,6 +19,7 @@ from yaniv_env.record.replay import Replay
 from yaniv_env.record.story import seat_names
 from yaniv_env.rules.text import title
 
+_STYLES = ("page.css", "table.css", "panels.css", "screens.css")
 _SCRIPTS = ("elements.js", "game.js", "table.js", "graph.js", "panels.js", "controls.js")
 """They become one module, so each may use the names of those before it."""
 _FRAME_HEIGHT = 800
@@ -46,7 +47,7 @@ def page(
     return environment.from_string(_source("page.html")).render(
         game=game,
         rules=title(replay.rules),
-        style=Markup(_source("style.css")),
+        style=Markup("\n".join(map(_source, _STYLES))),
         script=Markup(script),
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

@@ -38,7 +38,8 @@ KINDS: dict[Kind, str] = {
 GRADES = {"blunder": 5, "mistake": 2, "inaccuracy": 1}
 """The least loss, in points, that earns each name."""
 
-_LOSS = Measure("loss", "loss", spread=1.0, sign=-1)
+_LOSS = Measure("loss", "loss", spread=2.0, sign=-1)
+"""Its spread keeps a kind that no hand has shown yet from claiming to be exactly 0."""
 _WORST_IN_A_TERMINAL, _WORST_ON_A_PAGE = 5, 25
 _METHOD = (
     "The judge sees only what the player saw, so bad luck is no mistake. It imagines the hidden "
@@ -304,5 +305,5 @@ def _add_up(name: str, hands: Sequence[Sequence[Verdict]]) -> AgentLosses:
     by_kind = np.array([_by_kind(hand) for hand in hands])
     seats = [len({verdict.seat for verdict in hand}) for hand in hands]
     turns, losses = list(map(len, hands)), by_kind.sum(axis=1)
-    a_hand = (Tally.of(column, seats).mean() for column in (losses, *by_kind.T))
+    a_hand = (_LOSS.estimate(Tally.of(column, seats)) for column in (losses, *by_kind.T))
     return AgentLosses(name, sum(seats), sum(turns), Tally.of(losses, turns).mean(), *a_hand)

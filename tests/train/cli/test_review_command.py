@@ -21,11 +21,12 @@ def _files(tmp_path, monkeypatch):
     (tmp_path / "mine.html").write_text("mine")
 
 
-def test_it_writes_the_page_and_prints_the_same_verdicts(yaniv, tmp_path):
+def test_it_writes_the_page_and_prints_the_same_verdicts(yaniv, tmp_path, monkeypatch):
+    monkeypatch.setattr(review_command, "_SECONDS_A_LINE", -1)
     status, out, err = yaniv("review", "game.jsonl", "--out=g.html", "--seat=0", "--json", *QUICK)
     turns, page = json.loads(out)["turns"], data_of((tmp_path / "g.html").read_text("utf-8"))
     assert (status, page["seat"]) == (0, 0)
-    assert "Page: g.html" in err
+    assert err.endswith("2 of 4 turns judged\n4 of 4 turns judged\nPage: g.html\n")
     played = ["Kh take 7c", "7h 7c draw", "Qc Qh draw", "Qd draw"]
     assert [(turn["seat"], turn["played"]) for turn in turns] == [(0, turn) for turn in played]
     assert [(it["best"], it["loss"]) for it in page["review"]["verdicts"]] == [

@@ -1,6 +1,8 @@
 """``yaniv review``: games in the browser, with every mistake marked."""
 
 import re
+import sys
+import time
 from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
 
 LONGEST_GAME = 3000
 """The most turns of one game that are judged unasked: some five minutes' work on 2 cores."""
+_SECONDS_A_LINE = 10
 
 
 def command(
@@ -73,11 +76,23 @@ def command(
             workers=workers,
             out=out,
             overwrite=overwrite,
-            progress=progress,
+            progress=progress if sys.stderr.isatty() else _Log(),
         )
     options.show(review, as_json)
     if out is not None:
         options.remark(f"Page: {printable(out)}", as_json)
+
+
+class _Log:
+    """Progress where no bar can be drawn: a line now and then."""
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    def __call__(self, done: int, total: int) -> None:
+        if time.monotonic() - self._last > _SECONDS_A_LINE:
+            typer.echo(f"{done:,} of {total:,} turns judged", err=True)
+            self._last = time.monotonic()
 
 
 def _span(text: str) -> range:

@@ -2,6 +2,10 @@
 
 const views = game.seat === null ? [null, ...seats] : [game.seat];
 
+/** Browsers refuse to change the address as often as a held key repeats. */
+const ADDRESS_DELAY = 250;
+let addressTimer;
+
 function draw(newHand) {
   const { moment } = shown;
   if (newHand) drawTurns(moment.hand);
@@ -23,8 +27,13 @@ function go(index) {
   shown.moment = moments[within(index)];
   if (shown.moment === last) return;
   draw(shown.moment.hand !== last.hand);
-  // A notebook's frame has no address of its own.
-  if (location.protocol !== "about:") location.replace(`#${anchorOf(shown.moment)}`);
+  clearTimeout(addressTimer);
+  addressTimer = setTimeout(writeAddress, ADDRESS_DELAY);
+}
+
+/** A notebook's frame has no address of its own. */
+function writeAddress() {
+  if (location.protocol !== "about:") history.replaceState(null, "", `#${anchorOf(shown.moment)}`);
 }
 
 function showView(viewer) {
@@ -88,7 +97,10 @@ function followAddress() {
 function listen() {
   document.addEventListener("keydown", onKey);
   window.addEventListener("hashchange", followAddress);
-  window.addEventListener("resize", () => showView(shown.viewer));
+  window.addEventListener("resize", () => {
+    drawGraph();
+    moveCursor(shown.moment);
+  });
   for (const [name, target] of Object.entries(STEPS)) {
     byId(`go-${name}`)?.addEventListener("click", () => go(target()));
   }

@@ -27,7 +27,10 @@ function svg(tag, attributes, ...children) {
 }
 
 /** The names of the classes that apply. */
-const classes = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
+const classes = (flags) =>
+  Object.keys(flags)
+    .filter((name) => flags[name])
+    .join(" ");
 const joined = (parts, gap) => parts.filter(Boolean).map((part, n) => [n > 0 && gap, part]);
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const ordinal = (place) => place + (["st", "nd", "rd"][place - 1] ?? "th");

@@ -13,8 +13,8 @@ const seats = game.names.map((_, seat) => seat);
 
 const GRADES = { inaccuracy: "?!", mistake: "?", blunder: "??" };
 const KINDS = {
-  early_call: "a call too early",
-  missed_call: "a call missed",
+  early_call: "early call",
+  missed_call: "missed call",
   throw: "the throw",
   draw: "the draw",
 };
@@ -68,18 +68,24 @@ const cardGained = (turn) => (turn.ending === "draw" && !sees(turn.seat) ? null 
 /** A verdict's turn, such as a throw and then "take" with a card, in the form of an event. */
 function parseTurn(text) {
   const [, thrown, ending, card] = text.match(/^(.*?) ?(take|draw|pass|call) ?(.*)$/);
-  return { throw: thrown, ending: ending === "call" ? null : ending, card, call: ending === "call" };
+  return {
+    throw: thrown,
+    ending: ending === "call" ? null : ending,
+    card,
+    call: ending === "call",
+  };
 }
 
 function turnInWords(turn, card = turn.card) {
   const endings = {
     take: () => ["take ", cardsInText(card)],
     draw: () => (card ? ["draw ", cardsInText(card)] : "draw"),
-    slap: () => ["draw and slap down ", cardsInText(card)],
+    slap: () => ["slap down ", cardsInText(card)],
     pass: () => (turn.throw ? "no draw" : "pass"),
   };
   const call = turn.call && html("b", "", "call");
-  const parts = [turn.throw && cardsInText(turn.throw), endings[turn.ending]?.(), call];
+  const ending = turn.ending && html("span", "ending", endings[turn.ending]());
+  const parts = [turn.throw && cardsInText(turn.throw), ending, call];
   return html("span", "words", joined(parts, ", "));
 }
 

@@ -96,7 +96,13 @@ function moveCursor(moment) {
   const entry = (seat) => {
     const value = series.value(moment, seat);
     const key = svg("svg", { class: "key" }, svg("path", { ...strokeOf(seat), d: "M 0 5 H 20" }));
-    return html("li", "", key, nameOf(seat), html("b", "", value === null ? "?" : series.show(value)));
+    return html(
+      "li",
+      "",
+      key,
+      nameOf(seat),
+      html("b", "", value === null ? "?" : series.show(value)),
+    );
   };
   fill(byId("legend"), seats.map(entry));
 }

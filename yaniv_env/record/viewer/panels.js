@@ -1,6 +1,7 @@
 // What stands beside the table: the verdict, the hand's turns, the worst turns and the totals.
 
 const WORST_LISTED = 10;
+const NEGLIGIBLE = 1;
 
 const gradeSign = (grade) =>
   grade && html("span", { class: `sign ${grade}`, title: grade }, GRADES[grade]);
@@ -39,6 +40,7 @@ function gradeLabel(moment) {
   const { grade, kind } = verdicts.find((verdict) => verdict.grade) ?? {};
   if (grade) return html("span", `grade ${grade}`, `${GRADES[grade]} ${grade}: ${KINDS[kind]}`);
   if (verdicts.every((verdict) => verdict.forced)) return html("span", "grade", "forced");
+  if (costliest(moment).loss.mean >= NEGLIGIBLE) return html("span", "grade", "too close to tell");
   const agreed = verdicts.every((verdict) => verdict.best === verdict.played);
   return html("span", "grade good", agreed ? "✓ best turn" : "about as good");
 }
@@ -64,27 +66,45 @@ function verdictRows({ played, best, loss, grade, asaf_risk: risk, end_call: atE
   const cannot = !twice && row("Asaf risk", html("span", "quiet", "may not call"));
   return [
     row(label, turnInWords(better)),
-    row("Loss", best === played ? "none" : [html("b", "", decimal(loss.mean)), " points", interval]),
+    row(
+      "Loss",
+      best === played ? "none" : [html("b", "", decimal(loss.mean)), " points", interval],
+    ),
     risk === null ? cannot : row("Asaf risk", html("b", "", percent(risk)), meter),
   ];
 }
 
-function standings({ event, result, scores, table }) {
+/** A score that landed on an exact total shows its fall. */
+function standings({ event, hand, result, scores, table }) {
   const columns = event.event === "end" ? ["Place"] : ["In hand", "Points"];
   const figures = (seat) =>
     event.event === "end"
       ? [event.places[seat] ? ordinal(event.places[seat]) : "–"]
       : [result.totals[seat], `+${result.points[seat]}`];
   const listed = seats.filter((seat) => event.event === "end" || table.cards[seat] !== null);
-  return tableOf([...columns, "Score"], listed, (seat) => [...figures(seat), scores[seat]]);
+  const score = (seat) => {
+    const reached = hand.deal.scores[seat] + (result?.points[seat] ?? 0);
+    return reached === scores[seat] ? reached : `${reached} → ${scores[seat]}`;
+  };
+  return tableOf([...columns, "Score"], listed, (seat) => [...figures(seat), score(seat)]);
 }
 
 /** A row for each of some seats. */
 function tableOf(headings, listed, cellsOf) {
-  const head = html("tr", "", html("td", ""), headings.map((text) => html("th", "", text)));
+  const head = html(
+    "tr",
+    "",
+    html("td", ""),
+    headings.map((text) => html("th", "", text)),
+  );
   const body = listed.map((seat) => {
     const name = html("th", { scope: "row" }, dotOf(seat), nameOf(seat));
-    return html("tr", "", name, cellsOf(seat).map((cell) => html("td", "", cell)));
+    return html(
+      "tr",
+      "",
+      name,
+      cellsOf(seat).map((cell) => html("td", "", cell)),
+    );
   });
   return html("div", "scroll", html("table", "", html("thead", "", head), html("tbody", "", body)));
 }
@@ -107,7 +127,13 @@ function drawTurns(hand) {
     }
     const who = html("span", "who", dotOf(event.seat), nameOf(event.seat));
     const words = turnInWords(event, cardGained(event));
-    return jumpTo(moment, html("span", "quiet", event.turn + 1), who, words, lossMark(costliest(moment)));
+    return jumpTo(
+      moment,
+      html("span", "quiet", event.turn + 1),
+      who,
+      words,
+      lossMark(costliest(moment)),
+    );
   };
   byId("turns-title").textContent = `${handName(hand)}, turn by turn`;
   fill(byId("turn-list"), moments.slice(hand.first, hand.last + 1).map(entry));

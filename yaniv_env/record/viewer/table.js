@@ -1,13 +1,26 @@
 // The table at one moment. Before a turn it shows what is about to be played, and the better turn.
 
 /** How many of the other players sit on the left, at the top and on the right. */
-const SIDES = [[0, 1, 0], [0, 2, 0], [1, 1, 1], [1, 2, 1], [1, 3, 1], [2, 2, 2], [2, 3, 2]];
+const SIDES = [
+  [0, 1, 0],
+  [0, 2, 0],
+  [1, 1, 1],
+  [1, 2, 1],
+  [1, 3, 1],
+  [2, 2, 2],
+  [2, 3, 2],
+];
 const CROWDED_HAND = 8;
 
 function drawTable(moment) {
   const others = seats.slice(1).map((step) => (shown.nearest + step) % seats.length);
   const [left, top] = SIDES[others.length - 1];
-  const side = (name, sitting) => html("div", `side ${name}`, sitting.map((s) => seatAt(moment, s)));
+  const side = (name, sitting) =>
+    html(
+      "div",
+      `side ${name}`,
+      sitting.map((s) => seatAt(moment, s)),
+    );
   byId("table").className = `for-${seats.length > 3 ? "many" : seats.length}`;
   fill(
     byId("table"),
@@ -62,7 +75,9 @@ function factsOf({ event, hand, table, caller }, seat, total) {
     total === null ? counted(table.cards[seat], "card") : ["total ", html("b", "", total)],
     hand.deal.dealer === seat && html("span", "tag", "dealer"),
     (calls || caller === seat) && html("span", "tag loud", calls ? "calls" : "called"),
-    event.event === "end" && event.finished && html("span", "tag loud", ordinal(event.places[seat])),
+    event.event === "end" &&
+      event.finished &&
+      html("span", "tag loud", ordinal(event.places[seat])),
   ];
 }
 
