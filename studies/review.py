@@ -105,7 +105,7 @@ def photograph(seed: int, workers: int | None) -> str:
 
 def main(
     picture: Annotated[bool, typer.Option(help="Review and time a match, for the README.")] = True,
-    hands: Annotated[int, typer.Option(min=0, help="Hands for each agent in the table.")] = 40,
+    hands: Annotated[int, typer.Option(min=0, help="Hands for each agent in the table.")] = 15,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     workers: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:

@@ -94,7 +94,7 @@ def test_noise_is_not_counted_as_loss(monkeypatch):
 
     def noise(network, worlds, chosen, plans, rounds):
         values = generator.normal(0, 30, chosen.shape)
-        return Results(values, values > 0, values)
+        return Results(*[values] * len(Results._fields))
 
     monkeypatch.setattr(judge, "roll_out", noise)
     review = quickly(careless_game(Rules(), steps=400))
