@@ -84,7 +84,7 @@ def losses(hands: int, seed: int, workers: int | None) -> str:
 
 
 def photograph(seed: int, workers: int | None) -> str:
-    """Review a whole match, and save a picture of its worst risky call, or else of its worst turn."""
+    """Review a whole match, and save a picture of its worst risky call, or of its worst turn."""
     record = played(Rules(), ["champion", "lookahead"], "match", seed)
     start = time.perf_counter()
     review = review_games(record, seed=seed, workers=workers)

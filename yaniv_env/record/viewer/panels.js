@@ -12,7 +12,7 @@ function drawMoment(moment) {
   const heading = html("h2", "", momentName(moment));
   if (!isTurn(moment)) {
     const words = event.event === "end" ? endInWords(event) : resultInWords(event);
-    fill(byId("moment"), heading, html("p", "lead", words), standings(moment));
+    fill(byId("moment"), heading, html("p", "lead", html("span", "", words)), standings(moment));
     return;
   }
   const verdicts = verdictsAt(moment);
