@@ -10,7 +10,7 @@ ENVS ?= build
 SUITE := --numprocesses 2 --dist worksteal --nbmake tests notebooks
 
 .PHONY: install demo lint test soak calibration browser dist-check integrations floors champion \
-	equity strength reliability positions review study
+	equity strength reliability positions review solving study
 
 install: $(INSTALLED)
 
@@ -91,6 +91,12 @@ positions: install
 
 review: install
 	$(BIN)/python -m studies.review
+
+solving: install
+	$(BIN)/python -m studies.solving equilibrium
+	$(BIN)/python -m studies.solving thresholds
+	$(BIN)/python -m studies.solving self-play
+	$(BIN)/python -m studies.solving exploits greedy counter runs/tiny-0
 
 study: install
 	$(BIN)/python -m studies.when_to_call

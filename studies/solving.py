@@ -1,4 +1,4 @@
-"""The tables of docs/solving.md: ``make solving``. Each command prints one part as Markdown."""
+"""The tables of docs/solving.md: ``make solving``. Each command prints one as Markdown."""
 
 import tempfile
 from collections.abc import Callable
@@ -12,6 +12,7 @@ from studies.strength import table
 from yaniv_agents import decisions, exploitability, solve
 from yaniv_agents.solving.cfr import DiscountedCFR
 from yaniv_agents.solving.replay import Replay
+from yaniv_agents.solving.solver import read_plans
 from yaniv_agents.solving.tree import SEATS, GameTree, Nodes, Plan, game_tree
 from yaniv_env import Rules
 from yaniv_env.actions import CALL
@@ -90,7 +91,7 @@ def thresholds(rules: str = "tiny", iterations: int = 200) -> None:
 
 
 @app.command()
-def self_play(steps: Steps = 3_000_000, seeds: int = 3, out: Path = Path("runs/tiny")) -> None:
+def self_play(steps: Steps = 600_000, seeds: int = 3, out: Path = Path("runs/tiny")) -> None:
     """How near self-play gets on ``tiny``, with the trainer's own settings."""
     from yaniv_train import TrainConfig, train
 
@@ -104,24 +105,26 @@ def self_play(steps: Steps = 3_000_000, seeds: int = 3, out: Path = Path("runs/t
 
 
 @app.command()
-def exploits(agents: list[str], steps: Steps = 1_000_000, hands: int = 100_000) -> None:
+def exploits(agents: list[str], steps: Steps = 500_000, hands: int = 20_000) -> None:
     """The share of the exact exploitability on ``tiny`` that ``yaniv exploit`` finds."""
     from yaniv_train import exploit
 
     def row(agent: str) -> list[str]:
         with tempfile.TemporaryDirectory() as out:
             found = exploit(agent, "tiny", steps=steps, hands=hands, workers=1, out=out)
+            gain = exact_margin(out, agent)
         exact = float(exploitability(agent, "tiny"))
-        share = f"{found.gain.low / exact:.0%} to {found.gain.high / exact:.0%}"
-        return [
-            f"`{agent}`",
-            f"{exact:.3f}",
-            f"{found.gain:+.3f}",
-            share,
-            f"{found.cpu_seconds:.0f}",
-        ]
+        gains = [f"{found.gain:+.3f}", f"{gain:+.3f}", f"{max(gain, 0) / exact:.0%}"]
+        return [f"`{agent}`", f"{exact:.3f}", *gains, f"{found.cpu_seconds:.0f}"]
 
-    table(["agent", "exact", "found", "share", "CPU-seconds"], map(row, agents))
+    header = ["agent", "exploitability", "gain reported", "true gain", "share", "CPU-seconds"]
+    table(header, map(row, agents))
+
+
+def exact_margin(agent: str, against: str) -> float:
+    """On ``tiny``, averaged over both seats."""
+    (tree, own), (_, other) = (read_plans(each, "tiny") for each in (agent, against))
+    return (tree.margin([own[0], other[1]]) - tree.margin([other[0], own[1]])) / 2
 
 
 if __name__ == "__main__":

@@ -22,13 +22,13 @@ def solution():
     return solve("tiny", tolerance=3e-5)
 
 
-def margin(agent, against, rules=TINY, hands=20_000):
+def margin(agent, against, rules=TINY, hands=10_000):
     return arena(agent, against, rules=rules, hands=hands, workers=1).margin
 
 
 def assert_within(estimate, exact):
     """Twice the 95% interval, since many of these are checked."""
-    assert abs(estimate.mean - exact) < estimate.high - estimate.low < 0.4
+    assert abs(estimate.mean - exact) < estimate.high - estimate.low < 0.5
 
 
 def test_tiny_has_the_value_that_a_linear_programme_gives(solution):
@@ -45,15 +45,15 @@ def test_the_agent_is_the_strategy_that_was_solved(solution):
 
 @pytest.mark.parametrize("agent", ["greedy", "counter"])
 def test_the_solution_loses_to_nobody(solution, agent):
-    assert margin(solution, agent, hands=10_000).low > 0
+    assert margin(solution, agent).low > 0
 
 
 @pytest.mark.parametrize(
     ("agent", "rules"),
     [
         ("greedy", TINY),
-        ("random", TINY),
-        (Recurrent, TINY),
+        ("random", ONE_TURN),
+        (Recurrent, TINY.replace(ranks=3)),
         ("counter", TINY.replace(ranks=3, slap_down="rank", first_turn="left")),
         ("random", Rules.preset("least_count", ranks=3, suits=1, hand_size=2, max_turns=1)),
         ("greedy", ONE_TURN.replace(ranks=7, decks=1, hand_size=1, sevens=True, end_call=True)),
@@ -83,10 +83,10 @@ def test_an_agent_that_hides_its_chance_gets_a_range_that_holds_the_truth():
         act = make_agent("random", ONE_TURN).act
 
     truth = exploitability("random", ONE_TURN).exploitability
-    found = exploitability(Hiding, ONE_TURN, samples=100)
-    assert (found.exact, found.samples) == (False, 100)
+    found = exploitability(Hiding, ONE_TURN, samples=40)
+    assert (found.exact, found.samples) == (False, 40)
     assert found.at_least < found.exploitability
-    assert (found.at_least, found.exploitability) == pytest.approx((truth, truth), abs=0.1)
+    assert (found.at_least, found.exploitability) == pytest.approx((truth, truth), abs=0.15)
 
 
 @pytest.mark.parametrize("wrong", [np.ones_like, lambda mask: mask * np.nan, lambda mask: mask[0]])

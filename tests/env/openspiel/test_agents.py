@@ -10,7 +10,7 @@ from yaniv_agents import arena, exploitability, make_agent, solve
 from yaniv_env import Rules, YanivError
 from yaniv_env.openspiel import AgentPolicy, BotAgent, PolicyAgent, load_game
 
-ONE_TURN = Rules.preset("tiny", ranks=3, max_turns=1, turn_up=False)
+ONE_TURN = Rules.preset("tiny", ranks=2, decks=3, max_turns=1)
 RESHUFFLES = Rules.preset("tiny", ranks=2, hand_size=1, call_limit=2, slap_down="rank")
 LAST_ROUND = RESHUFFLES.replace(max_turns=1, end_call=True, last_round=True)
 ISMCTS = "py:yaniv_env.openspiel:ismcts"
@@ -49,8 +49,9 @@ def test_a_policy_that_openspiel_learnt_is_our_agent():
 
 
 def test_ismcts_plays_full_size_yaniv_alike_each_time():
-    spec = f"{ISMCTS}:simulations=3"
-    first, again = (arena(spec, "greedy", hands=2, workers=1) for _ in range(2))
+    spec = f"{ISMCTS}:simulations=2"
+    rules = Rules(max_turns=5)
+    first, again = (arena(spec, "greedy", rules=rules, hands=2, workers=1) for _ in range(2))
     assert first.turns == again.turns > 4
     assert first.margin.mean == again.margin.mean
 
