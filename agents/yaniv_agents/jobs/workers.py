@@ -188,7 +188,9 @@ def _unpack(packed: bytes) -> Any:
 def local_processes(count: int) -> Iterator[Executor]:
     """Fresh processes, which neither run the user's script again nor inherit torch's threads."""
     lifeline, ours = multiprocessing.Pipe(duplex=False)
-    executor = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(lifeline,))
+    # Loky would take the memory that importing torch needs for a leak, and restart the worker.
+    env = {"LOKY_MAX_MEMORY_LEAK_SIZE": str(sys.maxsize)}
+    executor = loky.ProcessPoolExecutor(count, initializer=_follow, initargs=(lifeline,), env=env)
     try:
         with _interrupts_held():
             executor.submit(int)  # The first task starts the processes.

@@ -13,7 +13,7 @@ import pytest
 from yaniv_agents import arena, call_chart, make_agent, sweep_thresholds
 from yaniv_agents.calling import study as studied
 from yaniv_agents.jobs import workers
-from yaniv_agents.jobs.workers import WorkerError
+from yaniv_agents.jobs.workers import WorkerError, local_processes
 from yaniv_env import Rules
 
 LEAGUE = ("greedy", "greedy:threshold=2", "greedy:threshold=4")
@@ -226,3 +226,13 @@ def test_workers_that_memory_cannot_hold_are_refused_if_asked_for(eager, monkeyp
         assert set(pool.map(lambda part: os.getpid(), range(9))) == {os.getpid()}
     with pytest.raises(MemoryError, match=r"64 workers .* 12\.6 GB.* at most 1$"):
         arena("greedy", "random", workers=64)
+
+
+def test_a_worker_that_grows_as_torch_makes_it_is_not_restarted():
+    def grow():
+        sys.ballast = b"x" * 350_000_000
+        time.sleep(1.1)  # Loky looks once a second.
+        return os.getpid()
+
+    with local_processes(1) as executor:
+        assert executor.submit(grow).result() == executor.submit(os.getpid).result()
