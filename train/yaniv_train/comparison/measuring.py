@@ -2,8 +2,9 @@
 
 import contextlib
 import math
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 from scipy.special import stdtrit
@@ -66,7 +67,7 @@ def compare(
     unit, games = ("hands", hands) if matches is None else ("matches", matches)
     games = whole_number(unit, DEFAULT_HANDS if games is None else games, 1, _MOST_GAMES)
     seed, game = whole_number("seed", seed, 0), None if rules is None else resolve_rules(rules)
-    listed = networks if isinstance(networks, list | tuple) else [networks]
+    listed: Any = networks if isinstance(networks, list | tuple) else [networks]
     saved = [SavedRun.read(run, [*map(find_factory, listed)]) for run in runs]
     groups, stages = in_groups(saved), {run.folder: run.stages() for run in saved}
     for run in saved:  # Whatever cannot play is refused before any work.
@@ -86,12 +87,7 @@ def compare(
     def live(run: SavedRun) -> bool:
         return run.baseline == opponent and game in (None, run.rules) and matches is None
 
-    with contextlib.nullcontext() if out is None else sole_writer(out) as folder:
-        if folder is not None:
-            if not overwrite and not is_empty(folder):
-                raise FileError(f"{folder} is not empty: choose another folder, or --overwrite")
-            for name in REPORT_FILES:
-                check_writable(folder / name, overwrite=True)
+    with contextlib.nullcontext() if out is None else _output(out, overwrite) as folder:
         summed: list[Group] = []
         for label, group in groups.items():
             source = _source([len(stages[run.folder]) > 1 for run in group], all(map(live, group)))
@@ -107,9 +103,21 @@ def compare(
             groups=summed,
             versions=versions(),
         )
-        for name, text in result.result_files().items() if folder is not None else ():
-            write_text(folder / name, text, overwrite=True)  # type: ignore[operator]
+        if folder is not None:
+            for name, text in result.result_files().items():
+                write_text(folder / name, text, overwrite=True)
     return result
+
+
+@contextlib.contextmanager
+def _output(out: PathLike, overwrite: bool) -> Iterator[Path]:
+    """The folder, held and checked before the work."""
+    with sole_writer(out) as folder:
+        if not overwrite and not is_empty(folder):
+            raise FileError(f"{folder} is not empty: choose another folder, or --overwrite")
+        for name in REPORT_FILES:
+            check_writable(folder / name, overwrite=True)
+        yield folder
 
 
 def _source(has_snapshots: list[bool], live: bool) -> Literal["arena", "live"]:

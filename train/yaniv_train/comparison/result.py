@@ -83,8 +83,8 @@ class Comparison(Report):
 
     def _estimates(self) -> Iterator[tuple[Any, ...]]:
         for group in self.groups:
-            each: Group | MeasuredRun
-            for each in (group, *group.runs):
+            measured: list[Group | MeasuredRun] = [group, *group.runs]
+            for each in measured:
                 run = (each.folder, each.seed) if isinstance(each, MeasuredRun) else (None, None)
                 found = [("curve", group.source, point, point.margin) for point in each.curve]
                 found += [(name, "arena", each, value) for name, value in estimates_in(each)]

@@ -113,7 +113,8 @@ def roll_out(
         asaf = np.where(rollout.over[number], rollout.asaf[number], asaf)
         gain = gains[number].take(step.seats)
         part = Experience(
-            *step.question,
+            inputs=step.question.inputs,
+            secrets=step.question.secrets,
             hidden=step.hidden,
             chosen=step.chosen,
             log_probability=step.log_probability,

@@ -148,7 +148,7 @@ class SelfPlay:
             raise YanivError("SelfPlay needs an Engine with auto_reset, such as Engine(tables=64)")
         if not 0 <= opponent_share <= 1:
             raise YanivError(f"opponent_share must be from 0 to 1, not {brief(opponent_share)}")
-        specs = opponents if isinstance(opponents, list | tuple) else [opponents]
+        specs: Any = opponents if isinstance(opponents, list | tuple) else [opponents]
         shape = len(engine), engine.rules.players
         self.engine, self.logbook, self.recall = engine, Logbook(*shape), recall
         self.steps = 0

@@ -1,49 +1,35 @@
 """A whole run: start or resume, iterate until the limit, and keep the folder up to date."""
 
 import dataclasses
-import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from yaniv_agents.network.batches import map_arrays
-from yaniv_agents.network.champion import differences
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.own import (
     Factory,
     NetworkSpec,
-    OwnNetwork,
     check_named,
     find_factory,
     name_of,
     restore_own,
 )
 from yaniv_agents.network.weights import restore_network
-from yaniv_env import Engine, Rules
-from yaniv_env.actions import ACTIONS
-from yaniv_env.cards import CARDS
-from yaniv_env.errors import reported_as
 from yaniv_env.io.files import FileError, PathLike
 from yaniv_env.io.folders import sole_writer
-from yaniv_env.layout import rule_features
 from yaniv_train.run.config import LIMITS, ConfigError, refuse_code
 from yaniv_train.run.devices import chosen_device, has_bfloat16, thread_count, threads
 from yaniv_train.run.folder import CHECKPOINT_FILE, RunFolder
 from yaniv_train.run.loop import Run, Status, first_network, first_own_network, train_to_limit
-from yaniv_train.run.memory import feature_bytes, require_room
 from yaniv_train.run.monitor import Monitor
 from yaniv_train.run.processes import Processes
-from yaniv_train.selfplay.actors import GAMES_AT_ONCE, games_of
 from yaniv_train.selfplay.checkpoint import Checkpoint
+from yaniv_train.selfplay.checks import check_memory, check_own_network
 from yaniv_train.selfplay.config import TrainConfig
 from yaniv_train.selfplay.learner import SelfPlayLearner
 from yaniv_train.selfplay.models import AnyNetwork
 
-_BYTES_A_PLAYER = 200
-"""What a decision keeps besides its features: each hand for the critic, and its return."""
 _FOR_A_GPU: dict[str, Any] = {"tables": 32_768, "keep": 1}
 """There a pass costs little, and each actor needs a large share of tables to keep off the GIL."""
 
@@ -150,68 +136,16 @@ def _suited(config: TrainConfig) -> dict[str, Any]:
     return {name: suited[name] for name in suited.keys() - config.model_fields_set}
 
 
-def _require_room(config: TrainConfig, own: OwnNetwork | None) -> None:
-    games = [rules for rules, _ in games_of(config)]
-    largest = max(games, key=lambda rules: (rules.players, rules.hand_size))
-    each = feature_bytes(largest) if own is None else _own_bytes(own, largest)
-    each += _BYTES_A_PLAYER * largest.players
-    # Each game's rollout and minibatches, with the next rollout if actors play it meanwhile.
-    copies = 1 + config.keep + (thread_count(config) > 1)
-    at_once = min(len(games), GAMES_AT_ONCE)
-    require_room(config, config.tables, games, (at_once * copies + 1) * each)
-
-
-def _own_bytes(network: OwnNetwork, rules: Rules) -> int:
-    """What one decision of a user's network takes, with its mask, its logits and the hands."""
-    engine, sizes = (
-        Engine(rules),
-        [5 * ACTIONS, 4 * (CARDS * rules.players + 2 * network.state_size)],
-    )
-    map_arrays(
-        lambda array: sizes.append(array.nbytes), network.read(engine.view(), engine.action_mask())
-    )
-    return sum(sizes)
-
-
-def _check_own(config: TrainConfig, network: OwnNetwork) -> None:
-    """It must answer at every table size, and should be able to tell its games apart."""
-    if config.learn == "scores":
-        raise ConfigError('learn = "scores" is for the project\'s own network: leave it out')
-    games = [rules for rules, _ in games_of(config)]
-    for players, rules in {game.players: game for game in games}.items():
-        with reported_as(ConfigError, f"with {players} players, " * (players != games[0].players)):
-            network.check(rules)
-    if network.reads_observations and (unseen := _unobserved_differences(games)):
-        warnings.warn(
-            f"the flat observation does not show {', '.join(unseen)}, so {network.name} cannot "
-            "tell some of these games apart: train on one, or give it a `read` that shows the rule",
-            stacklevel=5,
-        )
-
-
-def _unobserved_differences(games: list[Rules]) -> list[str]:
-    """The rules that differ between games which the flat observation shows as the same."""
-    first: dict[tuple[int, bytes], Rules] = {}
-    unseen: set[str] = set()
-    for game in games:
-        view = Engine(game).view()
-        shown = np.hstack(
-            [rule_features(game), view.rank_values[0], view.to_exact[0], view.stock_size]
-        )
-        unseen.update(differences(game, first.setdefault((game.players, shown.tobytes()), game)))
-    return sorted(unseen)
-
-
 def _restore(
     config: TrainConfig, start: Checkpoint, source: PathLike, factory: Factory | None
 ) -> AnyNetwork:
     """The network of ``start``, once the run is known to suit it and to fit in memory."""
     if factory is None:
-        _require_room(config, None)
+        check_memory(config, None)
         return restore_network(config.shape, start.weights, source)
     network = restore_own(factory, config.rules[0], start.weights, source)
-    _check_own(config, network)
-    _require_room(config, network)
+    check_own_network(config, network)
+    check_memory(config, network)
     return network
 
 
