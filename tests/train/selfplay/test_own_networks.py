@@ -84,14 +84,14 @@ def learner_of(network, device="cpu", **changes):
 
 def test_an_mlp_from_a_file_resumes_after_kill_9_and_plays_on_two_workers(yaniv, monkeypatch):
     flags = ["train", "--out", "run", "--network", "py:my_nets:Mlp"]
-    command = [sys.executable, "-m", "yaniv_train", *flags, "--config", "run.toml", "--steps=1280"]
+    command = [sys.executable, "-m", "yaniv_train", *flags, "--config", "run.toml", "--steps=2048"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         metrics = Path("run/metrics.csv")
         while not metrics.exists() or metrics.read_text().count("\n") < 3:
             assert process.poll() is None
             time.sleep(0.005)
         process.kill()
-    whole = trained(Mlp, "whole", steps=1280)
+    whole = trained(Mlp, "whole", steps=2048)
     assert not same_weights("run", whole)
     assert "--resume --network py:MODULE:Mlp" in yaniv("train", "--out", "run", "--resume")[2]
     assert "run:network=py:my_nets:Mlp" in yaniv(*flags, "--resume")[1]
