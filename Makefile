@@ -21,7 +21,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: install
-	$(YANIV) train --steps 2500000 --seed $(SEED) --workers 1 --out $(DEMO)
+	$(YANIV) train --steps 2000000 --seed $(SEED) --workers 1 --out $(DEMO)
 	$(YANIV) arena $(DEMO) random greedy lookahead counter --schedule gauntlet --name trained \
 		--hands 20000 --seed $(SEED) --out $(DEMO)/arena
 
@@ -67,13 +67,6 @@ floors:
 # What the package ships, and what the manual publishes.
 champion: install
 	$(YANIV) train --config train/champion/duel.toml --out runs/duel
-	$(YANIV) train --config train/champion/duel-match.toml --init runs/duel --out runs/duel-match
-	$(YANIV) train --config train/champion/duel-scores.toml --init runs/duel-match --out runs/duel-scores
-	$(YANIV) train --config train/champion/duel-match.toml --init runs/duel --episode hand \
-		--out runs/duel-blind
-	$(YANIV) train --config train/champion/duel-match.toml --init runs/duel-blind --episode hand \
-		--steps 9000000 --out runs/duel-blind-2
-	$(YANIV) arena runs/duel-scores runs/duel-blind-2 --matches 2000
 	$(YANIV) train --config train/champion/general.toml --out runs/general
 
 equity: install

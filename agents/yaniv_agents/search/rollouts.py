@@ -105,7 +105,8 @@ class _Rollout:
 
     def _going(self) -> NDArray[np.bool_]:
         going: NDArray[np.bool_] = (self.asked < _OPINIONS) | self.to_the_end
-        return going & ~self.endings.hand_over
+        going &= ~self.endings.hand_over
+        return going
 
     def _note(self, rows: Indices, values: NDArray[np.floating], asked: Indices | int) -> None:
         self.values[rows] += values * (asked - self.asked[rows]) / _OPINIONS

@@ -5,6 +5,7 @@ import math
 import sys
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -39,7 +40,7 @@ def strength(goal: Goal, effort: Effort) -> Measurement:
     found: dict[str, list[float]] = {name: [] for name in pythons}
     for seed in _seeds(effort):
         for name, python in pythons.items():
-            found[name].append(seconds_to_reach(goal, _Trial(python, goal, seed)))
+            found[name].append(seconds_to_reach(goal, partial(_trial, python, goal, seed)))
     return Measurement.of(found, "yaniv-env", "beside" if effort.beside else None)
 
 
@@ -73,22 +74,12 @@ def seconds_to_reach(goal: Goal, trial: Callable[[int], tuple[float, float]]) ->
     raise YanivError(f"no two runs lie either side of {goal.margin:+} against {goal.opponent}")
 
 
-class _Trial(NamedTuple):
-    python: str
-    goal: Goal
-    seed: int
-
-    def __call__(self, steps: int) -> tuple[float, float]:
-        players, opponent, *_ = self.goal
-        with tempfile.TemporaryDirectory() as out:
-            run = _train(
-                self.python, steps=steps, players=players, seed=self.seed, workers=1, out=out
-            )
-            rules = Rules(players=players)
-            result = arena(
-                Path(out), opponent, rules=rules, hands=_HANDS, seed=self.seed, workers=1
-            )
-        return run["cpu_seconds"], result.margin.mean
+def _trial(python: str, goal: Goal, seed: int, steps: int) -> tuple[float, float]:
+    with tempfile.TemporaryDirectory() as out:
+        run = _train(python, steps=steps, players=goal.players, seed=seed, workers=1, out=out)
+        rules = Rules(players=goal.players)
+        result = arena(Path(out), goal.opponent, rules=rules, hands=_HANDS, seed=seed, workers=1)
+    return run["cpu_seconds"], result.margin.mean
 
 
 def _seeds(effort: Effort) -> range:
