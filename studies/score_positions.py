@@ -8,6 +8,7 @@ in the choosing cannot swell the loss; a better turn that goes unfound is not in
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -106,7 +107,7 @@ def certain_wins(played: Engine, count: int, rng: Random) -> Engine:
         if values[own].sum() <= 5 and values[own].sum() < shown.min():
             position = {
                 "hands": [[*map(card_name, cards)] for cards in (own, *hands)],
-                "known": [[*map(card_name, cards)] for cards in ([], *known)],
+                "known": [[*map(card_name, cards)] for cards in (own[:0], *known)],
                 "scores": [int(rng.integers(101, 200)), *rng.integers(201 - shown, 201).tolist()],
                 "offer": card_name(offer),
                 "turn": int(rng.integers(4, 9)) * rules.players,
@@ -156,7 +157,7 @@ def all_on_199(played: Engine, count: int, rng: Random) -> Engine:
 
 FAMILIES: dict[str, Callable[[Engine, int, Random], Engine]] = {
     "certain wins": certain_wins,
-    "an Asaf onto an exact total": lambda *given: asaf_onto(*given, totals=(200, 200, 100)),
+    "an Asaf onto an exact total": partial(asaf_onto, totals=(200, 200, 100)),
     "handing an opponent one": handing_one,
     "the edge of elimination": on_the_edge,
     "199 each": all_on_199,
@@ -177,7 +178,8 @@ def turns_of(spec: str, positions: Engine, seed: int) -> Actions:
 
 def _other_turns(positions: Engine, own: Actions) -> tuple[Indices, Actions]:
     """Every turn but the agent's, order of cards aside, and the position of each."""
-    rows, turns = [], []
+    rows: list[int] = []
+    turns: list[Any] = []
     for row, played in enumerate(own):
         legal = (
             t.actions() for t in SeatView(positions.view(row), positions.action_mask(row)).turns

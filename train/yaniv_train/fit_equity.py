@@ -128,12 +128,14 @@ def _fit_aims(weights: Weights, samples: Sequence[Sample]) -> Array:
         np.add.at(seen, scores, results[scores, points])
         parts.append((hands.nearness(rules), np.log(usual + 1e-12), seen))
     if parts:
-        near, usual, seen = (
+        near, log_odds, counts = (
             torch.tensor(np.concatenate(each)) for each in zip(*parts, strict=True)
         )
 
         def loss() -> Tensor:
-            return aims.square().sum() / 2 - (seen * (usual + near @ aims).log_softmax(1)).sum()
+            return (
+                aims.square().sum() / 2 - (counts * (log_odds + near @ aims).log_softmax(1)).sum()
+            )
 
         _minimise(loss, [aims])
     return aims.detach().numpy()
@@ -196,7 +198,7 @@ def _lessons(
     batches = []
     for pairs in by_size.values():
         given, wanted = (torch.tensor(np.concatenate(each)) for each in zip(*pairs, strict=True))
-        for rows in torch.tensor(rng.permutation(len(given))).split(_BATCH):
+        for rows in torch.split(torch.tensor(rng.permutation(len(given))), _BATCH):
             batches.append((given[rows], wanted[rows]))
     return [batches[index] for index in rng.permutation(len(batches))]
 

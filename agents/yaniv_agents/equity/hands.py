@@ -190,7 +190,7 @@ def outlook(weights: Weights, rules: Rules, playing: int) -> Outlook:
     chain = splu(sparse.eye_array(len(scores), format="csc") - steps, permc_spec="NATURAL")
     life = chain.solve(np.ones(len(scores)))
     variance = chain.solve(2 * life - 1) - life**2
-    mean = usual @ points
+    mean = float(usual @ points)
     return Outlook(
         life=life,
         spread=np.sqrt(np.maximum(variance, 0)),
