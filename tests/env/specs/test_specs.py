@@ -75,7 +75,7 @@ def test_case_and_spaces_are_forgiven():
     ("spec", "message"),
     [
         ("gredy", "did you mean 'greedy'"),
-        ("", "choose from champion, counter"),
+        ("", "choose from champion, champion-v1, counter"),
         ("greedy:treshold=2", "did you mean 'threshold'"),
         ("greedy:threshold=2,THRESHOLD=3", "twice"),
         ("greedy:threshold=", "no value"),
