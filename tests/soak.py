@@ -18,7 +18,15 @@ from functools import partial
 os.environ["NUMBA_BOUNDSCHECK"] = "1"  # Numba reads it on import.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-from support.games import EVERY_TABLE, at_random, baseline, carelessly, mixed_rules, shedding
+from support.games import (
+    EVERY_TABLE,
+    MODERN,
+    at_random,
+    baseline,
+    carelessly,
+    mixed_rules,
+    shedding,
+)
 from support.lockstep import Lockstep
 
 RARE_EVENTS = (
@@ -29,6 +37,7 @@ RARE_EVENTS = (
 )
 ROUND_STEPS = 80_000
 MIXES = 10
+SLAPPING = MODERN.replace(suits=1, decks=3)  # A mix that often slaps a card onto a run.
 TABLES = 16
 WHOLE_EVERY = 23
 DRIVERS = [at_random, carelessly, shedding, baseline("greedy"), baseline("counter")]
@@ -49,7 +58,8 @@ def play_round(seed, number):
     """Whole matches of one preset, then some mixes of options."""
     chance, name = random.Random(f"{seed}/{number}"), f"round {number} of seed {seed}"
     events = check(name, EVERY_TABLE[number % len(EVERY_TABLE)], ROUND_STEPS // 2, chance)
-    for _ in range(MIXES):
+    events += check(name, SLAPPING, ROUND_STEPS // 2 // MIXES, chance)
+    for _ in range(MIXES - 1):
         rules, episode = mixed_rules(chance.choice), chance.choice(["match", "match", "hand"])
         events += check(name, rules, ROUND_STEPS // 2 // MIXES, chance, episode)
     return events

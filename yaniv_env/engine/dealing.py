@@ -4,7 +4,7 @@ All of a table's chance comes from its seed.
 """
 
 from yaniv_env.cards import CARDS, NO_CARD
-from yaniv_env.engine.native.bits import RANK_OF, below, bit, has, lowest, mix
+from yaniv_env.engine.native.bits import RANK_BITS, RANK_OF, below, bit, has, lowest, mix
 from yaniv_env.engine.native.jit import helper, inline
 from yaniv_env.engine.native.lanes import LANES, clear, copy, matching
 from yaniv_env.engine.rulebook import Rulebook
@@ -114,6 +114,28 @@ def show_hand(table: Table, holder: int, viewer: int) -> None:
 
 
 @helper
+def set_not_drawn(table: Table, seat: int, cards: int) -> None:
+    """Note the cards that a seat would have slapped down: a whole rank, or the ends of a run.
+
+    The lowest two tell which, and a table has no room for more.
+    """
+    for index in range(2):
+        table.not_drawn[seat, index] = lowest(cards) if cards else NO_CARD
+        cards &= cards - 1
+
+
+@helper
+def not_drawn(table: Table, seat: int) -> int:
+    """The cards that a seat's latest draw cannot have been, under a slap-down rule."""
+    first, second = table.not_drawn[seat, 0], table.not_drawn[seat, 1]
+    if second == NO_CARD:
+        return 0 if first == NO_CARD else bit(first)
+    if RANK_OF[first] == RANK_OF[second]:
+        return int(RANK_BITS[RANK_OF[first]])
+    return bit(first) | bit(second)
+
+
+@helper
 def shuffle_stock(table: Table, size: int) -> None:
     """Shuffle the lowest ``size`` cards of the stock."""
     key = int(table.shuffle_key)
@@ -191,7 +213,7 @@ def _clear(rules: Rulebook, table: Table) -> None:
         clear(table.thrown[seat])
         clear(table.endings[seat])
         if rules.slap_down:
-            table.not_drawn[seat] = 0
+            set_not_drawn(table, seat, 0)
     clear(table.pile)
     table.turn = table.throw_size = table.offer_size = table.sightings = table.takeable = 0
     table.caller = table.offer_by = NOBODY

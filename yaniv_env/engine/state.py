@@ -43,7 +43,7 @@ NOT_PLAYED, DREW, TOOK, PASSED, SLAPPED = range(5)
 class Table(Record):
     """One game in progress.
 
-    A step's time goes mostly on loading cache lines. The order and the padding make a table a whole
+    A step's time goes mostly on loading cache lines. The order and the sizes make a table a whole
     number of them, and keep the parts that a step touches from straddling two. The number is odd,
     or the same line of every table would compete for a few places in the cache.
     """
@@ -75,7 +75,7 @@ class Table(Record):
     agent_key: int
     hand: Annotated[Int8s, MAX_PLAYERS, CARDS]
     place: Annotated[Int8s, MAX_PLAYERS]
-    padding: Annotated[Int8s, 16]
+    not_drawn: Annotated[Int8s, MAX_PLAYERS, 2]  # as `dealing.set_not_drawn` packs it
     pile: Annotated[Int8s, CARDS]
     hand_number: Int16
     score: Annotated[Int16s, MAX_PLAYERS]
@@ -88,8 +88,6 @@ class Table(Record):
     stock: Annotated[Int8s, MAX_PACK]  # the top is the last card
     endings: Annotated[Int8s, MAX_PLAYERS, RECENT]  # latest turn first
     thrown: Annotated[Int8s, MAX_PLAYERS, CARDS]  # RECENT when thrown, one less each own turn
-    not_drawn: Annotated[Int64s, MAX_PLAYERS]  # what each seat's latest draw would have slapped
-    odd_line: Annotated[Int8s, CACHE_LINE]
 
 
 class Legal(Record):

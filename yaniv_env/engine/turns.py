@@ -2,7 +2,15 @@
 
 from yaniv_env.actions import CALL, DRAW, TAKE
 from yaniv_env.cards import CARDS, NO_CARD
-from yaniv_env.engine.dealing import add_sighting, draw, give, next_active, remove, show_hand
+from yaniv_env.engine.dealing import (
+    add_sighting,
+    draw,
+    give,
+    next_active,
+    remove,
+    set_not_drawn,
+    show_hand,
+)
 from yaniv_env.engine.native.bits import RANK_OF, has
 from yaniv_env.engine.native.jit import helper, inline
 from yaniv_env.engine.rulebook import SEVEN, SPY, Rulebook
@@ -29,7 +37,7 @@ def _slap_down(rules: Rulebook, table: Table, seat: int, card: int) -> bool:
     size = int(table.throw_size)
     at_end, at_start = slaps_by_end(rules, table.throw, size)
     if not has(at_end | at_start, card):
-        table.not_drawn[seat] = at_end | at_start
+        set_not_drawn(table, seat, at_end | at_start)
         return False
     place = size if has(at_end, card) else 0
     for index in range(size, place, -1):
@@ -44,7 +52,7 @@ def _draw_or_take(rules: Rulebook, table: Table, seat: int, action: int) -> int:
     """End the throw as ``action`` says, and send what is left of the offer to the pile."""
     ending = PASSED
     if rules.slap_down:
-        table.not_drawn[seat] = 0
+        set_not_drawn(table, seat, 0)
     if action <= DRAW:
         card = draw(table) if action == DRAW else action - TAKE
         ending = DREW

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from yaniv_env.cards import CARDS, JOKER_RANK, NO_CARD
-from yaniv_env.engine.dealing import add_sighting, give, seat_after
+from yaniv_env.engine.dealing import add_sighting, give, not_drawn, seat_after, set_not_drawn
 from yaniv_env.engine.kernels import Indices
 from yaniv_env.engine.native.bits import RANK_OF, has, mix
 from yaniv_env.engine.native.jit import helper, inline, kernel
@@ -108,7 +108,7 @@ def _see_player(rules: Rulebook, table: Table, seat: int, player: ViewSeat) -> N
         flag_equal(player.slapped, table.endings[seat], SLAPPED)
         for age in range(RECENT):
             player.drew[age] |= player.slapped[age]
-        player.not_drawn = table.not_drawn[seat]
+        player.not_drawn = not_drawn(table, seat)
     player.played = table.endings[seat, 0] != NOT_PLAYED
     player.active = has(table.active, seat)
     player.to_move = (seat == table.to_move) & (table.phase != OVER)
@@ -245,7 +245,7 @@ def _lay_out_player(player: ViewSeat, seat: int, table: Table) -> None:
         elif player.drew[age] or player.took[age]:
             table.endings[seat, age] = DREW if player.drew[age] else TOOK
     copy(table.thrown[seat], player.thrown)
-    table.not_drawn[seat] = player.not_drawn
+    set_not_drawn(table, seat, int(player.not_drawn))
     for card in range(CARDS):
         # A view does not say which cards were spied, so all count as taken in plain sight.
         for _ in range(player.known[card]):

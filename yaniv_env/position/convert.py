@@ -8,7 +8,7 @@ import numpy as np
 
 from yaniv_env.cards import CARDS, card_name, format_cards, rank_name
 from yaniv_env.engine import kernels, state
-from yaniv_env.engine.dealing import add_sighting, give
+from yaniv_env.engine.dealing import add_sighting, give, not_drawn, set_not_drawn
 from yaniv_env.engine.legal import reason
 from yaniv_env.engine.native.bits import mix
 from yaniv_env.engine.rulebook import rulebook
@@ -108,15 +108,16 @@ def _set_memory(table: Table, position: Position) -> None:
 
 def _set_not_drawn(rules: Rules, table: Table, position: Position) -> None:
     for seat, hand in enumerate(position.hands):
-        key, turns = "recent", position.recent[seat] if position.recent else []
+        key, cards, turns = "recent", 0, position.recent[seat] if position.recent else []
         if position.not_drawn is not None:
-            key = "not_drawn"
-            table.not_drawn[seat] = sum(1 << card for card in set(position.not_drawn[seat] or []))
+            key, cards = "not_drawn", sum(1 << card for card in set(position.not_drawn[seat] or []))
         elif turns and turns[0].draw == "stock" and turns[0].throw:
-            throw = turns[0].throw
-            table.not_drawn[seat] = slappable(rulebook(rules)[0], throw, len(throw))
+            cards = slappable(rulebook(rules)[0], turns[0].throw, len(turns[0].throw))
+        set_not_drawn(table, seat, cards)
+        if not_drawn(table, seat) != cards:
+            refuse(key, f"give seat {seat} all four cards of one rank, or the ends of one run")
         held = (hand or []) + ((position.throw or []) if seat == position.to_move else [])
-        if table.not_drawn[seat] and all(table.not_drawn[seat] >> card & 1 for card in held):
+        if cards and all(cards >> card & 1 for card in held):
             refuse(key, f"seat {seat} kept its last draw, but holds no card that it could keep")
 
 
@@ -167,7 +168,7 @@ def describe_table(rules: Rules, table: Table) -> dict[str, Any]:
     }
     if rules.slap_down != "none":
         position["not_drawn"] = [
-            _counted(table.not_drawn[s] >> np.arange(CARDS) & 1) for s in seats
+            _counted(not_drawn(table, s) >> np.arange(CARDS) & 1) for s in seats
         ]
     return position
 

@@ -120,8 +120,9 @@ def test_kept_draws_are_respected_when_few_cards_are_left_to_choose_from():
     engine, checked = Engine(Rules.preset("tiny", players=3, slap_down="rank"), 40), 0
     for _ in play(engine, 30):
         view = engine.view()
-        worlds = draw_worlds(view, no_idea(view), 4, seed=0).records
-        others = (np.arange(3) != worlds["to_move"][:, None]) & (worlds["not_drawn"][:, :3] != 0)
-        assert (worlds["held"] & ~worlds["not_drawn"])[:, :3][others].all()
+        worlds = draw_worlds(view, no_idea(view), 4, seed=0)
+        barred = worlds.view(seat=0).not_drawn
+        others = (np.arange(3) != worlds.to_move[:, None]) & (barred != 0)
+        assert (worlds.records["held"][:, :3] & ~barred)[others].all()
         checked += others.sum()
     assert checked > 1000

@@ -89,5 +89,6 @@ def test_a_draw_can_be_forced_through_a_reshuffle(card):
     assert engine.drawn() == [card]
 
 
-def test_a_table_is_an_odd_number_of_cache_lines():
+def test_a_table_is_an_odd_number_of_cache_lines_within_two_kilobytes():
+    assert Table.dtype.itemsize < 2048
     assert Table.dtype.itemsize % (2 * CACHE_LINE) == CACHE_LINE

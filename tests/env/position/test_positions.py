@@ -184,6 +184,8 @@ def test_a_recent_draw_that_was_kept_did_not_fit_the_throw():
     kept = TYPED | {"recent": [[], [], [{"throw": "5h 6h 7h", "draw": "stock"}]]}
     assert laid_out(kept, slap_down="rank_or_run").position()["not_drawn"] == ["", "", "4h 8h"]
     assert "not_drawn" not in laid_out(kept).position()
+    with pytest.raises(PositionError, match="not_drawn: give seat 2 all four cards of one rank"):
+        laid_out(TYPED | {"not_drawn": ["", "", "2c 3c 4c"]}, slap_down="rank")
     with pytest.raises(PositionError, match="recent: seat 2 kept its last draw"):
         laid_out(kept | {"hands": ["Ah", "4d", "8h"]}, slap_down="rank_or_run")
 
