@@ -23,7 +23,9 @@ def novice():
     """A network that has learnt nothing, so that all the skill shown is the search's."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
-        return Network(Shape(width=16, head_width=8, seat_width=8))
+        network = Network(Shape(width=16, head_width=8, seat_width=8))
+    network.call_weight.data.zero_()
+    return network
 
 
 def duel(own, other, **more):
