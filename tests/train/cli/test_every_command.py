@@ -49,6 +49,11 @@ def _files(tmp_path, monkeypatch):
         (tmp_path / name).write_text(text, "utf-8")
 
 
+def prepare(command):
+    if command == "compare":
+        main(["train", *shlex.split(RUNS["train"] + "-trained")])
+
+
 def run_in(encoding, monkeypatch, *arguments):
     """The exit status, and all that was printed on streams that refuse what they cannot encode."""
     stream = io.TextIOWrapper(io.BytesIO(), encoding, write_through=True)
@@ -59,8 +64,7 @@ def run_in(encoding, monkeypatch, *arguments):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_it_prints_in_ascii_with_names_in_hebrew(command, monkeypatch):
-    if command == "compare":
-        main(["train", *shlex.split(RUNS["train"] + "-trained")])
+    prepare(command)
     for arguments, expected in ((RUNS[command], 0), ("--help", 0), (f"--{NAME}", 2)):
         status, shown = run_in("ascii", monkeypatch, command, *shlex.split(arguments))
         assert status == expected, shown
@@ -79,6 +83,7 @@ def test_only_what_cannot_be_encoded_is_spelt_out(encoding, sign, monkeypatch):
 
 @pytest.mark.parametrize("command", [name for name in COMMANDS if takes_a_folder(name)])
 def test_it_keeps_out_of_a_folder_that_another_run_is_writing(command, yaniv):
+    prepare(command)
     with sole_writer(NAME) as folder:
         before = list(folder.iterdir())
         status, _, err = yaniv(command, *shlex.split(RUNS[command]), "--overwrite")
