@@ -21,7 +21,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: install
-	$(YANIV) train --steps 2000000 --seed $(SEED) --workers 1 --out $(DEMO)
+	$(YANIV) train --steps 3000000 --seed $(SEED) --workers 1 --out $(DEMO)
 	$(YANIV) arena $(DEMO) random greedy lookahead counter --schedule gauntlet --name trained \
 		--hands 20000 --seed $(SEED) --out $(DEMO)/arena
 
