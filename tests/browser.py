@@ -25,6 +25,8 @@ MISPLACED = """() => {
   const table = document.getElementById("table").getBoundingClientRect();
   const corners = [...document.querySelectorAll("#table .corner")];
   const hidden = corners.filter((corner) => {
+    // A crowded phone leaves the incoming card to the panel below.
+    if (corner.closest(".incoming")?.checkVisibility() === false) return false;
     corner.scrollIntoView({ block: "center" });
     const box = corner.getBoundingClientRect();
     const top = document.elementFromPoint(box.x + 0.7 * box.width, box.y + box.height / 2);

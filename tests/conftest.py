@@ -1,5 +1,7 @@
+import importlib.util
 import os
 import signal
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -19,6 +21,16 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+# OpenSpiel has no wheel for Python 3.15.
+_LACKS_OPEN_SPIEL = sys.version_info >= (3, 15) and importlib.util.find_spec("pyspiel") is None
+collect_ignore = ["env/openspiel"] if _LACKS_OPEN_SPIEL else []
+
+
+def pytest_runtest_setup(item):
+    if _LACKS_OPEN_SPIEL and "openspiel" in item.name:
+        pytest.skip("OpenSpiel is not installed")
 
 
 @pytest.fixture
