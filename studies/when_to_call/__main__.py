@@ -8,11 +8,11 @@ from pathlib import Path
 
 from studies.when_to_call.findings import work_out
 from studies.when_to_call.page import write_up
+from studies.when_to_call.parts import CHAMPION
 from studies.when_to_call.pictures import pictures
 from studies.when_to_call.plan import CHARTED, STANDARD, Setting, make_plan
 from yaniv_agents.jobs.parts import Arrays, Part
 from yaniv_agents.jobs.runner import Runner, progress_bar
-from yaniv_agents.network.champion import CHAMPION
 from yaniv_env.errors import YanivError, require
 from yaniv_env.io.files import new_folder, write_bytes, write_text
 from yaniv_train.cli.options import INTERRUPTED, USERS_MISTAKE
@@ -24,7 +24,9 @@ MAX_SCALE = 20
 def results(parts: Sequence[Part], kept: Path, workers: int | None) -> Iterator[Arrays]:
     """Each part's arrays: read from the folder ``kept``, or played and stored there."""
     with progress_bar("parts") as progress, Runner(workers, progress=progress) as runner:
-        runner.keep_in(kept, {"study": "when to call"}, files=[], overwrite=False)
+        runner.keep_in(
+            kept, {"study": "when to call", "endings": "by table"}, files=[], overwrite=False
+        )
         yield from runner.run(operator.methodcaller("play"), parts)
 
 

@@ -1,5 +1,6 @@
 """From the parts' arrays to the figures on the page."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,13 +11,12 @@ from studies.when_to_call.parts import Hands, Table
 from studies.when_to_call.plan import STANDINGS, Plan, Setting
 from studies.when_to_call.thumbs import RULES_OF_THUMB, by_thumb
 from yaniv_agents.calling.choices import HAND_OBJECTIVES, MEASURES
-from yaniv_agents.calling.endings import by_deal, first_endings
-from yaniv_agents.calling.fitting import Cell, Sample, fixed_chart, improve
-from yaniv_agents.chart.policy import Flags
-from yaniv_agents.chart.situations import MOMENTS
+from yaniv_agents.calling.fitting import best_threshold, improve
+from yaniv_agents.calling.sample import Cell, Sample
+from yaniv_agents.chart.policy import Flags, Page
+from yaniv_agents.chart.situations import MOMENTS, Grid
 from yaniv_agents.jobs.parts import Arrays
-from yaniv_agents.reports.measures import MARGIN, Measure
-from yaniv_agents.stats.intervals import Estimate, Floats, Tally
+from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.engine.state import Records
 
 MANY_CARDS = 3
@@ -34,60 +34,56 @@ class Pick(NamedTuple):
 class HandFindings:
     """One table's figures. A gain is in margin on fresh deals, over calling at every chance."""
 
-    def __init__(self, table: Table, picking: Records, fresh: Records, *, charted: bool) -> None:
+    def __init__(self, table: Table, picking: Arrays, fresh: Arrays, *, charted: bool) -> None:
         self.rules, self.players = table.rules, table.rules.players
         self.has_limit = table.rules.highest_call is not None
         self.limit = table.highest if table.rules.highest_call is None else table.rules.highest_call
-        self.deals = int(fresh["table"][-1]) // self.players + 1
-        tried, checked = (self._by_threshold(endings) for endings in (picking, fresh))
-        self.picks = {name: self._pick(MEASURES[name], tried, checked) for name in HAND_OBJECTIVES}
+        self.picks = {
+            name: self._pick(_sample(picking, name), _sample(fresh, name))
+            for name in HAND_OBJECTIVES
+        }
         self.best, self.as_good = self.picks["margin"]
 
-        sample = Sample(fresh, self.players, MARGIN)
-        margins = by_deal(checked["margin"], self.players)
-        always = margins[:, -1]
-        self.by_threshold = [self._gain(column - always) for column in margins.T]
+        sample = _sample(fresh)
+        endings, fixed = sample.endings, self._thresholds(sample)
+        always, opening = fixed[-1], _is_opening(endings)
+        self.deals = sample.deals
+        self.by_threshold = [sample.gain(calls, always) for calls in fixed]
         self.gain = self.by_threshold[self.best]
-        # Copies of one agent have a margin of 0 on each deal, once every seat is counted.
-        self.own_way = self._gain(-always)
+        self.own_way = sample.gain(endings["sure"], always)
+        self.opening = sample.gain(fixed[self.best], fixed[self.best] & ~opening)
 
-        opening, used = _is_opening(fresh), range(RULES_OF_THUMB + 1)
-        thumbs = [sample.scores(opening | by_thumb(count, self.players)(fresh)) for count in used]
-        self.each_rule = [self._gain(step) for step in np.diff(thumbs, axis=0)]
-        self.thumbs = self._gain(thumbs[-1] - always)
-
-        no_opening = sample.scores(~opening & (fresh["total"] <= self.best))
-        self.opening = self._gain(margins[:, self.best] - no_opening)
+        thumbs = [opening | by_thumb(n, self.players)(endings) for n in range(RULES_OF_THUMB + 1)]
+        self.each_rule = [sample.gain(more, fewer) for fewer, more in itertools.pairwise(thumbs)]
+        self.thumbs = sample.gain(thumbs[-1], always)
         self.cells: dict[tuple[int, int], Cell] = {}
         if charted:
-            self.chart = self._gain(sample.scores(self._make_chart(picking, fresh)) - always)
+            self.chart = sample.gain(self._make_chart(picking).rates(_blurred(endings)), always)
 
-    def _gain(self, by_deals: Floats, measure: Measure = MARGIN) -> Estimate:
-        return measure.difference(Tally.of(by_deals, self.players))
+    def _thresholds(self, sample: Sample) -> list[Flags]:
+        return [_is_opening(sample.endings) | sample.up_to(k) for k in range(self.limit + 1)]
 
-    def _by_threshold(self, endings: Records) -> Records:
-        """The ending of each table at each threshold."""
-        opening = _is_opening(endings)
-        rules = (opening | (endings["total"] <= k) for k in range(self.limit + 1))
-        return endings.take(np.column_stack([first_endings(endings, calls) for calls in rules]))
-
-    def _pick(self, measure: Measure, tried: Records, checked: Records) -> Pick:
-        first, fresh = (
-            measure.sign * by_deal(endings[measure.name], self.players)
-            for endings in (tried, checked)
-        )
-        best = int(first.sum(axis=0).argmax())
-        leads = [self._gain(fresh[:, best] - column, measure) for column in fresh.T]
+    def _pick(self, tried: Sample, checked: Sample) -> Pick:
+        best = int(np.argmax([tried.merit(calls) for calls in self._thresholds(tried)]))
+        fixed = self._thresholds(checked)
+        leads = [checked.gain(fixed[best], calls) for calls in fixed]
         return Pick(best, [k for k, lead in enumerate(leads) if not lead.low > 0])
 
-    def _make_chart(self, picking: Records, fresh: Records) -> Flags:
-        """Fill ``cells``, by total and fewest cards, and give the chart's calls on fresh deals."""
-        sample = Sample(_blurred(picking), self.players, MARGIN)
-        fit = improve(sample, fixed_chart(sample, tuple(range(self.limit + 1))), _PASSES)
+    def _make_chart(self, picking: Arrays) -> Page:
+        """It fills ``cells`` too, by total and fewest cards."""
+        sample = _sample(picking | {"endings": _blurred(picking["endings"])})
+        grid = Grid(tuple(range(self.limit + 1)), ())
+        fit = improve(sample, Page.blank(grid, best_threshold(sample, grid.totals)), _PASSES)
         for number, cell in fit.cells.items():
-            _, _, total, _, column = np.unravel_index(number, fit.chart.grid.shape)
+            _, _, total, _, column = np.unravel_index(number, grid.shape)
             self.cells[int(total), int(column) + 1] = cell
-        return fit.chart.calls(_blurred(fresh))
+        return fit.page
+
+
+def _sample(arrays: Arrays, objective: str = "margin") -> Sample:
+    """For each seat in turn, while the others call in their own way."""
+    sample = Sample.joined([(arrays["endings"], arrays[objective])], MEASURES[objective], 1)
+    return sample.against(sample.endings["sure"])
 
 
 def _is_opening(endings: Records) -> Flags:
@@ -133,16 +129,13 @@ def work_out(plan: Plan, results: Iterator[Arrays], charted: Sequence[Setting]) 
     return Findings(hands, matches, _score_findings(list(results)))
 
 
-def _picking_and_fresh(parts: Sequence[Hands], results: Iterator[Arrays]) -> list[Records]:
+def _picking_and_fresh(parts: Sequence[Hands], results: Iterator[Arrays]) -> list[Arrays]:
+    played = [next(results) for _ in parts]
+    arrays = {name: np.concatenate([each[name] for each in played]) for name in played[0]}
+    fresh = np.repeat([part.fresh for part in parts], [len(each["endings"]) for each in played])
     if len(parts) == 1:
-        both, half = next(results)["endings"], parts[0].deals // 2 * parts[0].table.rules.players
-        picking, fresh = both[both["table"] < half], both[both["table"] >= half]
-        fresh["table"] -= half
-        return [picking, fresh]
-    endings: dict[bool, list[Records]] = {False: [], True: []}
-    for part in parts:
-        endings[part.fresh].append(next(results)["endings"])
-    return [np.concatenate(pieces) for pieces in endings.values()]
+        fresh = arrays["endings"]["table"] >= parts[0].deals // 2
+    return [{name: each[rows] for name, each in arrays.items()} for rows in (~fresh, fresh)]
 
 
 def _score_findings(results: Sequence[Arrays]) -> dict[tuple[str, str], ScoreFinding]:

@@ -9,7 +9,7 @@ import jinja2
 
 from studies.when_to_call import plan, thumbs
 from studies.when_to_call.findings import Findings, HandFindings, Pick
-from studies.when_to_call.parts import SEED
+from studies.when_to_call.parts import CHAMPION, SEED
 from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.reports.measures import MARGIN
 
@@ -34,7 +34,7 @@ def write_up(findings: Findings, played: plan.Plan) -> Page:
         unsupported.append(name)
         return UNSUPPORTED
 
-    def at(players: int, agent: str = "champion", game: str = plan.STANDARD) -> HandFindings:
+    def at(players: int, agent: str = CHAMPION, game: str = plan.STANDARD) -> HandFindings:
         return findings.hands[plan.Setting(game, players, agent)]
 
     def tables(

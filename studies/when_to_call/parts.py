@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from studies.when_to_call.every_seat import endings_for_every_seat, without_calling
 from studies.when_to_call.thumbs import RULES_OF_THUMB, by_thumb
 from yaniv_agents import arena, make_agent
-from yaniv_agents.calling.choices import highest_threshold
+from yaniv_agents.calling.choices import HAND_OBJECTIVES, highest_threshold
+from yaniv_agents.calling.endings import STUDIED, find_endings, worths
 from yaniv_agents.chart.policy import Caller
 from yaniv_agents.chart.situations import KNOWN, SITUATION, situations
 from yaniv_agents.jobs.parts import Arrays, Part
 from yaniv_agents.jobs.play import Indices, play, play_out, win_shares
-from yaniv_agents.network.champion import CHAMPION, champion_file
+from yaniv_agents.network.champion import CHAMPION_V1, champion_file
 from yaniv_agents.stats.intervals import Floats
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL
@@ -25,6 +25,7 @@ from yaniv_env.errors import AgentError
 from yaniv_env.specs.protocol import Actions, Agent
 
 SEED = 0
+CHAMPION = CHAMPION_V1
 HIGHEST_WITHOUT_LIMIT = 15
 
 
@@ -48,7 +49,9 @@ class Table:
         object.__setattr__(self, "digest", self._digest())
 
     def _digest(self) -> str:
-        weights = champion_file(self.rules).read_bytes() if self.agent == CHAMPION else b""
+        weights = (
+            champion_file(self.rules, CHAMPION).read_bytes() if self.agent == CHAMPION else b""
+        )
         rules = json.dumps(self.rules.identity(), separators=(",", ":"))
         return hashlib.sha256(rules.encode() + weights).hexdigest()
 
@@ -75,11 +78,20 @@ class Hands(Part):
 
     def play(self) -> Arrays:
         """Play the part."""
-        table = self.table
+        table, agent = self.table, self.table.player()
         seeds = self.seeds(SEED, f"study{' fresh' * self.fresh}")
-        endings = endings_for_every_seat(table.player(), table.rules, seeds, table.highest)
-        endings["table"] += self.start * table.rules.players
-        return {"endings": endings}
+        engine = Engine(table.rules, self.deals, episode="hand", auto_reset=False, seeds=seeds)
+        endings = find_endings(
+            engine,
+            [Caller(agent, lambda view: np.zeros(len(view)))],
+            np.full((self.deals, table.rules.players), STUDIED),
+            [table.agent],
+            table.highest,
+            lambda view, mask: agent.act(view, mask) == CALL,
+        )
+        return {"endings": endings} | {
+            name: worths(endings, name, engine) for name in HAND_OBJECTIVES
+        }
 
 
 @dataclass(frozen=True)
@@ -98,7 +110,8 @@ class Matches(Part):
     def play(self) -> Arrays:
         """Play the part."""
         rules, agent = self.table.rules, self.table.player()
-        studied = Caller(agent, by_thumb(self.rules_used, rules.players))
+        calls = by_thumb(self.rules_used, rules.players)
+        studied = Caller(agent, lambda view: calls(situations(view)))
         result = arena(studied, agent, rules=rules, matches=self.matches, seed=SEED, workers=1)
         won = result.win_rate
         return {"won": np.array([won.mean, won.low, won.high])}
@@ -173,10 +186,11 @@ def play_at_scores(
     """By chance and standing: whether the agent ``calls``, and a call's ``gain`` in matches."""
     chances = find_chances(agent, rules, seeds)
     engine = seated(chances, rules, standings)
-    tables = np.arange(len(engine))
     calls = agent.act(engine.view(), engine.action_mask()) == CALL
     called = _matches_won(agent, engine, np.full(len(engine), CALL))
-    played_on = _matches_won(agent, engine, without_calling(agent, engine, tables))
+    others = engine.action_mask()
+    others[:, CALL] = False
+    played_on = _matches_won(agent, engine, agent.act(engine.view(), others))
     return {
         "safe": np.array([chance.safe for chance in chances]),
         "calls": calls.reshape(len(chances), -1),

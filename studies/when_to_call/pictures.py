@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 
 from studies.when_to_call.findings import MANY_CARDS, Findings, HandFindings
+from studies.when_to_call.parts import CHAMPION
 from studies.when_to_call.plan import AGENTS, CHARTED, STANDARD, Setting
 from yaniv_agents.calling.card import Square, move_mark
 from yaniv_agents.calling.fitting import THIN
-from yaniv_agents.network.champion import CHAMPION
 from yaniv_agents.reports.page import COLOURS, GREY, plot_style, png
 from yaniv_agents.stats.intervals import means_and_ends
 
@@ -36,8 +36,8 @@ def _chart(findings: Findings) -> Figure:
         _card(axes, findings.hands[Setting(STANDARD, players, CHAMPION)])
         axes.set_ylabel("" if number else "Your total", fontsize=11)
     figure.supxlabel(
-        "Against strong players, with calls at 5 or less. The percentage is the risk of Asaf. "
-        "A pale square is too close to be sure.",
+        "Against strong players, with calls at 5 or less. A pale square is too close to be sure.\n"
+        "The percentage is the risk of Asaf, the first time that you meet the square in a hand.",
         fontsize=9.5,
         color=GREY,
     )

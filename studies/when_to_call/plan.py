@@ -2,10 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from studies.when_to_call.parts import Hands, Matches, MatchScore, Scores, Table
+from studies.when_to_call.parts import CHAMPION, Hands, Matches, MatchScore, Scores, Table
 from studies.when_to_call.thumbs import RULES_OF_THUMB
 from yaniv_agents.jobs.parts import Part
-from yaniv_agents.network.champion import CHAMPION
 from yaniv_env import Rules
 
 STANDARD = "Standard"

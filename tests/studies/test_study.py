@@ -7,15 +7,15 @@ import pytest
 
 from studies.when_to_call import page, parts, plan
 from studies.when_to_call.__main__ import main, results
-from studies.when_to_call.every_seat import endings_for_every_seat
-from studies.when_to_call.findings import HandFindings
+from studies.when_to_call.findings import HandFindings, _sample
 from studies.when_to_call.parts import MatchScore, find_chances, play_at_scores, seated
 from studies.when_to_call.thumbs import by_thumb
 from yaniv_agents import make_agent
 from yaniv_agents.calling.choices import MEASURES
+from yaniv_agents.calling.sample import Sample
 from yaniv_agents.calling.study import Job
 from yaniv_agents.chart.policy import Caller
-from yaniv_agents.chart.situations import KNOWN, SITUATION
+from yaniv_agents.chart.situations import KNOWN, SITUATION, situations
 from yaniv_agents.jobs.play import play
 from yaniv_env import Rules
 from yaniv_env.actions import CALL
@@ -35,14 +35,18 @@ from yaniv_env.seeds import table_seeds
     ],
 )
 def test_one_play_of_a_deal_gives_what_the_sweep_finds_seat_by_seat(
-    agent, preset, players, highest
+    agent, preset, players, highest, monkeypatch
 ):
     rules = Rules.preset(preset, players=players)
     job = Job(agent, None, rules, range(highest + 1), MEASURES["margin"], seed=0)
     (part,) = job.parts("chart", 0, 40)
-    endings = endings_for_every_seat(job.roster[0], rules, job.seeds(part), highest)
-    assert len(endings) > 40 * players
-    np.testing.assert_array_equal(endings, job(part)["endings"])
+    monkeypatch.setattr(parts.Hands, "seeds", lambda *_: job.seeds(part))
+    whole = _sample(parts.Hands(parts.Table(agent, rules), False, deals=40).play())
+    endings = job(part)["endings"]
+    sided = Sample(endings, endings["margin"][:, None], MEASURES["margin"], players)
+    found = [[each.scores(each.up_to(k)) for k in (0, 2, highest)] for each in (whole, sided)]
+    assert np.any(found)
+    np.testing.assert_allclose(*found, atol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -66,9 +70,9 @@ def test_the_rules_of_thumb_are_those_on_the_page(cards, known, turn, players, h
 def test_the_gain_of_the_rules_is_what_they_gain_in_real_play_on_the_fresh_deals():
     rules, deals = Rules(players=3), 200
     table = parts.Table("greedy", rules)
-    endings = [parts.Hands(table, fresh, deals=deals).play()["endings"] for fresh in (False, True)]
+    endings = [parts.Hands(table, fresh, deals=deals).play() for fresh in (False, True)]
     greedy, seeds = table.player(), table_seeds(parts.SEED, "study fresh", deals)
-    agents = [greedy, Caller(greedy, by_thumb(3, 3))]
+    agents = [greedy, Caller(greedy, lambda view: by_thumb(3, 3)(situations(view)))]
     margins = [
         play(agents, np.eye(3, dtype=int)[seat], rules, seeds).margins[:, seat] for seat in range(3)
     ]
@@ -99,17 +103,17 @@ def test_a_call_is_worth_more_when_it_puts_the_opponent_out_than_when_asaf_puts_
 def test_a_part_made_with_other_weights_is_not_reused(tmp_path, monkeypatch):
     weights = tmp_path / "weights"
     shutil.copy(parts.champion_file(Rules()), weights)
-    monkeypatch.setattr(parts, "champion_file", lambda rules: weights)
+    monkeypatch.setattr(parts, "champion_file", lambda *_: weights)
     monkeypatch.setattr(parts, "make_agent", lambda _, *more: make_agent("greedy", *more))
 
     def files_after(table):
         list(results([parts.Hands(table, False, deals=4)], tmp_path / "parts", 1))
         return len(list(tmp_path.rglob("*.npz")))
 
-    before = parts.Table("champion", Rules())
-    assert files_after(before) == files_after(parts.Table("champion", Rules())) == 1
+    before = parts.Table(parts.CHAMPION, Rules())
+    assert files_after(before) == files_after(parts.Table(parts.CHAMPION, Rules())) == 1
     weights.write_bytes(b"other")
-    assert files_after(parts.Table("champion", Rules())) == 2
+    assert files_after(parts.Table(parts.CHAMPION, Rules())) == 2
     with pytest.raises(AgentError, match="weights changed"):
         before.player()
 

@@ -48,7 +48,12 @@ def plain_keys(value: Any) -> Any:
     return plain
 
 
-def _whole(value: Any) -> Any:
+def split_numbers(value: Any) -> Any:
+    """Text such as ``88, 95`` as a list of its words."""
+    return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
+
+
+def as_whole(value: Any) -> Any:
     """Let numpy's integers, 2.0 and "2" pass for Python's."""
     if isinstance(value, str) and re.fullmatch(r"\s*\d{1,9}\s*", value):
         return int(value)
@@ -56,7 +61,7 @@ def _whole(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-Number = Annotated[StrictInt, Field(ge=0, le=32_100), BeforeValidator(_whole)]
+Number = Annotated[StrictInt, Field(ge=0, le=32_100), BeforeValidator(as_whole)]
 
 
 def validate(model: type[M], data: Any) -> M:

@@ -112,12 +112,17 @@ def record_game(
     seed: int,
     actions: Iterable[int],
     players: Sequence[str] | None = None,
+    scores: Sequence[int] | None = None,
 ) -> GameRecord:
     """The record of ``actions`` played at a new table whose own seed is ``seed``.
 
     That is the table of ``Engine(rules, seeds=[seed])``, or of ``reset(table, seeds=[seed])``.
+    ``scores`` are those that it began with, by seat.
     """
-    recorder = Recorder(Engine(rules, episode=episode, seeds=[seed]), players=players)
+    engine = Engine(rules, episode=episode, seeds=[seed])
+    if scores is not None:
+        engine.set_scores(scores)
+    recorder = Recorder(engine, players=players)
     for action in actions:
         recorder.step(action)
     return recorder.record()

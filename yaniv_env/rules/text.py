@@ -56,9 +56,10 @@ def title(rules: Rules) -> str:
     return f"{game}, with {', '.join(changes)}" if changes else game
 
 
-def hand_clash(made_for: Rules, played: Rules) -> str:
-    """How one hand under ``made_for`` differs, in words; nothing if it does not."""
-    fields = [field for field in made_for.differences(played) if field not in _MATCH_RULES]
+def hand_clash(made_for: Rules, played: Rules, *, in_match: bool = False) -> str:
+    """How one hand under ``made_for`` differs, or a match, in words; nothing if it does not."""
+    ignored = ("min_players", "max_hands") if in_match else _MATCH_RULES
+    fields = [field for field in made_for.differences(played) if field not in ignored]
     if len(fields) > _MOST_NAMED and made_for.name != played.name:
         fields = ["name", "players"]
 

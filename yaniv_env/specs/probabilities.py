@@ -27,8 +27,8 @@ class Overruling(Protocol):
 
     agent: Agent
 
-    def overrule(self, view: View, mask: Masks) -> tuple[Masks, Masks]:
-        """The rows that call, and the mask that the agent is shown."""
+    def overrule(self, view: View, mask: Masks) -> tuple[NDArray[Any], Masks]:
+        """How often each row calls, and the mask that the agent is shown."""
 
 
 def unwrapped(agent: Agent) -> Any:
@@ -47,12 +47,14 @@ def action_probabilities(
     agent: Agent, view: View, mask: Masks, memory: Memory | None = None
 ) -> Probabilities:
     """The agent's ``probabilities``. One that has none is taken to be sure of what it plays."""
-    if not states_probabilities(agent):
-        return np.eye(ACTIONS)[ask(agent, view, mask, memory)]
     if isinstance(agent, Overruling):
         calling, shown = agent.overrule(view, mask)
         inner = action_probabilities(agent.agent, view, shown, memory)
-        return np.where(calling[:, None], np.arange(ACTIONS) == CALL, inner)
+        inner *= 1 - calling[:, None]
+        inner[:, CALL] += calling
+        return inner
+    if not states_probabilities(agent):
+        return np.eye(ACTIONS)[ask(agent, view, mask, memory)]
     arguments = (view, mask.copy()) if memory is None else (view, mask.copy(), memory)
     stated = np.asarray(unwrapped(agent).probabilities(*arguments), np.float64)
     if not _is_distribution(stated, mask):

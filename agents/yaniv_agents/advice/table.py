@@ -9,7 +9,15 @@ from pydantic import BeforeValidator, Field, PlainValidator
 
 from yaniv_env.cards import parse_cards, parse_rank
 from yaniv_env.errors import PositionError, brief, reported_as
-from yaniv_env.io.fields import Closed, Number, identifier, plain_keys, validate, word
+from yaniv_env.io.fields import (
+    Closed,
+    Number,
+    identifier,
+    plain_keys,
+    split_numbers,
+    validate,
+    word,
+)
 from yaniv_env.io.formats import Format
 from yaniv_env.io.toml import TomlFile
 from yaniv_env.position.schema import Cards
@@ -46,10 +54,6 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-def _numbers(value: Any) -> Any:
-    return re.findall(r"[^\s,;]+", value) if isinstance(value, str) else value
-
-
 class Table(Closed):
     """A table with its cards read. None stands for what the player did not say."""
 
@@ -61,7 +65,7 @@ class Table(Closed):
         BeforeValidator(_listed),
     ]
     turn: Number | None = None
-    scores: Annotated[list[Number], BeforeValidator(_numbers)] | None = None
+    scores: Annotated[list[Number], BeforeValidator(split_numbers)] | None = None
     pile: Cards | None = None
     shown: Cards = Field(default_factory=list)
     wild_rank: Annotated[int, BeforeValidator(parse_rank)] | None = None

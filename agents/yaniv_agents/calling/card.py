@@ -11,6 +11,7 @@ from yaniv_agents.reports.tables import WIDTH
 from yaniv_agents.stats.intervals import Estimate
 
 FILLS = {"C": "#7fcdb0", "c": "#d3eee3", "P": "#f2a57c", "p": "#fbe1d2"}
+FILLS |= {f"C{times}": "#f3e3a0" for times in range(1, 10)}
 _SQUARE, _LABEL, _GAP = 5, 12, "  "
 _THIN_FILL = "#f1f2f4"
 
@@ -35,13 +36,18 @@ class Square(NamedTuple):
 
     @property
     def fill(self) -> str:
-        """Green to call and orange to play on; pale if it is close, and grey if thin."""
+        """Green to call and orange to play on; pale if close, yellow to mix, and grey if thin."""
         return FILLS.get(self.mark, _THIN_FILL)
 
 
-def move_mark(calls: bool, value: Estimate) -> str:
-    """``C`` or ``P``, in lower case if the ``value`` of calling is too close to 0 to be sure."""
-    letter = "c" if calls else "p"
+def move_mark(rate: float, value: Estimate) -> str:
+    """``C`` or ``P``, in lower case if the ``value`` of calling is too close to 0 to be sure.
+
+    A mix has a digit too, for how many times in 10 it calls.
+    """
+    if 0 < rate < 1:
+        return f"C{rate * 10:.0f}"
+    letter = "c" if rate else "p"
     return letter if value.low <= 0 <= value.high else letter.upper()
 
 
@@ -60,7 +66,14 @@ class Card(NamedTuple):
     setting: str
     blocks: list[Block]
     legend: list[tuple[list[Square], str]]
+    risk: str
+    """When the risks in the squares apply."""
     findings: str
+
+    @property
+    def key(self) -> str:
+        """How to read a card that shows its risks."""
+        return f"The percentage is the risk of Asaf, {self.risk}. {THEM}"
 
 
 def card_text(card: Card) -> Text:

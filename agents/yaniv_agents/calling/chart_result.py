@@ -1,29 +1,30 @@
 """A call chart with the evidence for each of its cells, and the card that shows it."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
-import numpy as np
+from pydantic import model_validator
 
-from yaniv_agents.calling.card import THEM, Block, Card, Square, card_text, move_mark
+from yaniv_agents.calling.card import Block, Card, Square, card_text, move_mark
 from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.calling.fitting import THIN
-from yaniv_agents.calling.study import Study
-from yaniv_agents.chart.file import chart_text
-from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Chart
+from yaniv_agents.calling.study import Equilibrium, Study
+from yaniv_agents.chart.file import chart_data, chart_text
+from yaniv_agents.chart.policy import CALL_NOW, PLAY_ON, Chart, Page
 from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS, Grid
 from yaniv_agents.reports.tables import TextTable
 from yaniv_agents.stats.intervals import Estimate
+from yaniv_env.errors import printable
 from yaniv_env.io.files import PathLike, write_text
 from yaniv_env.io.formats import Format, Frozen
 from yaniv_env.rules import Rules
-from yaniv_env.rules.text import title
 
 if TYPE_CHECKING:
     import matplotlib.figure
 
-_ESTIMATES = ("asaf_risk", "value")
+_ESTIMATES = ("asaf_risk", "value", "repeat_risk")
 _MOMENTS = {
     "turn": "At the start of a turn",
     "opening": "On your first turn",
@@ -39,7 +40,8 @@ _KNOWN = {
 class ChartCell(Frozen):
     """One situation. ``value`` is what calling gains over playing on by the chart.
 
-    A ``thin`` cell was seen in too few deals, and its move is the best fixed threshold's.
+    ``asaf_risk`` is at a player's first meeting with it in a hand, and ``repeat_risk`` at later
+    ones. A ``thin`` cell was seen in too few deals, and its move is the best fixed threshold's.
     """
 
     moment: str
@@ -47,12 +49,21 @@ class ChartCell(Frozen):
     total: str
     rounds: str
     fewest_cards: str
-    move: Literal["call", "play on"]
+    move: Literal["call", "play on", "mix"]
     thin: bool
     chances: int
     deals: int
     asaf_risk: Estimate
     value: Estimate
+    repeat_risk: Estimate = Estimate(math.nan, math.nan, math.nan)
+    call_rate: float = 0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _rate_of_move(cls, cell: Any) -> Any:
+        """Results of release 0.1.0 have only the move."""
+        calls = isinstance(cell, dict) and cell.get("move") == "call"
+        return {**cell, "call_rate": 1} if calls else cell
 
 
 class FixedThreshold(Frozen):
@@ -72,13 +83,18 @@ class Confirmation(Frozen):
 
 
 class CallChart(Study):
-    """A chart. ``threshold`` is the best fixed one, and ``rounds`` end the stages of a hand."""
+    """A chart. ``threshold`` is the best fixed one, and ``rounds`` end the stages of a hand.
+
+    ``chart`` is the file to play it from. Results of release 0.1.0 lack that, and their risks are
+    over every chance, not over ``first_meetings``.
+    """
 
     FORMAT: ClassVar[Format] = Format("yaniv-chart-study")
     COLUMNS: ClassVar[dict[str, str | None]] = {
         **dict.fromkeys(("moment", "known", "total", "rounds", "fewest_cards", "move"), "str"),
         **{"thin": "bool", "chances": "int", "deals": "int"},
         **{f"{name}{end}": "float" for name in _ESTIMATES for end in ("", "_low", "_high")},
+        "call_rate": "float",
     }
 
     rules: Rules
@@ -89,7 +105,10 @@ class CallChart(Study):
     fresh: Confirmation | None
     fixed: list[FixedThreshold]
     rounds: list[int]
+    first_meetings: bool = False
+    equilibrium: Equilibrium | None = None
     cells: list[ChartCell]
+    chart: dict[str, Any] | None = None
 
     @property
     def grid(self) -> Grid:
@@ -108,13 +127,14 @@ class CallChart(Study):
 
     def save(self, path: PathLike, overwrite: bool = False) -> Path:
         """Write the moves as a file for the agent option ``chart=FILE``."""
-        moves = np.full(self.grid.shape, BY_THRESHOLD, np.int8)
+        return write_text(path, chart_text(self.chart or self._chart_of_cells()), overwrite)
+
+    def _chart_of_cells(self) -> dict[str, Any]:
+        page = Page.blank(self.grid, self.threshold)
         for cell in self.cells:
             if not cell.thin:
-                moves[self.place(cell)] = CALL_NOW if cell.move == "call" else PLAY_ON
-        chart = Chart(self.rules, self.grid, self.threshold, moves)
-        made_for = f"{self.players_named}, for {self.objective}"
-        return write_text(path, chart_text(chart, made_for), overwrite)
+                page.moves[self.place(cell)] = CALL_NOW if cell.move == "call" else PLAY_ON
+        return chart_data(Chart(self.rules, page), f"{self.players_named}, for {self.objective}")
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """One row for each cell that came up."""
@@ -123,7 +143,7 @@ class CallChart(Study):
             for name in _ESTIMATES:
                 value = getattr(cell, name)
                 row |= {name: value.mean, f"{name}_low": value.low, f"{name}_high": value.high}
-            yield row
+            yield {name: row[name] for name in self.COLUMNS}
 
     def plot(self) -> "matplotlib.figure.Figure":
         """The chart as a picture, to show or to ``savefig``."""
@@ -140,7 +160,7 @@ class CallChart(Study):
         picture = fixed_picture(self.measure, fixed, self.fresh.chart if self.fresh else None)
         plot = inline_svg(picture, "The chart against each fixed threshold")
         shown = {"card": card_of(self), "plot": plot, "evidence": _evidence_table(self)}
-        return render_page(__package__, "chart.html", study=self, fewest=FEWEST, them=THEM, **shown)
+        return render_page(__package__, "chart.html", study=self, fewest=FEWEST, **shown)
 
     def __str__(self) -> str:
         return card_text(card_of(self)).plain
@@ -149,7 +169,7 @@ class CallChart(Study):
 def card_of(study: CallChart) -> Card:
     """The chart as a strategy card."""
     setting = (
-        f"{title(study.rules)}; best for {study.measure.label}; "
+        f"{study.game(study.rules)}; best for {study.measure.label}; "
         f"seed {study.seed}; {study.hands:,} hands"
     )
     meanings = {
@@ -158,9 +178,13 @@ def card_of(study: CallChart) -> Card:
         "c p": "too close to be sure",
         "(C) (P)": f"thin (under {THIN} deals): threshold {study.threshold} decides",
     }
+    if any(cell.move == "mix" for cell in study.cells):
+        meanings["C3"] = "call 3 times in 10"
     legend = [([Square(mark) for mark in marks.split()], text) for marks, text in meanings.items()]
-    heading = f"When to call: {study.players_named}"
-    return Card(heading, setting, list(_blocks(study)), legend, " ".join(_findings(study)))
+    who = printable(f"a whole table of {study.agent}") if study.equilibrium else study.players_named
+    risk = "the first time that you meet the square in a hand" if study.first_meetings else "in all"
+    findings = " ".join(_findings(study))
+    return Card(f"When to call: {who}", setting, list(_blocks(study)), legend, risk, findings)
 
 
 def _blocks(study: CallChart) -> Iterator[Block]:
@@ -196,9 +220,7 @@ def _square(cell: ChartCell | None, study: CallChart, total: int) -> Square:
     )
     if cell.thin:
         return Square(by_threshold, evidence=evidence)
-    return Square(
-        move_mark(cell.move == "call", cell.value), f"{cell.asaf_risk.mean:.0%}", evidence
-    )
+    return Square(move_mark(cell.call_rate, cell.value), f"{cell.asaf_risk.mean:.0%}", evidence)
 
 
 def _evidence_table(study: CallChart) -> TextTable:
@@ -206,16 +228,17 @@ def _evidence_table(study: CallChart) -> TextTable:
     rows = [
         [
             *(cell.moment, cell.known, cell.total, cell.rounds, cell.fewest_cards),
-            cell.move + " (thin)" * cell.thin,
+            f"call {cell.call_rate:.0%}"
+            if cell.move == "mix"
+            else cell.move + " (thin)" * cell.thin,
             study.measure.show(cell.value, signed=True),
-            MEASURES["asaf_rate"].show(cell.asaf_risk),
+            *(MEASURES["asaf_rate"].show(risk) for risk in (cell.asaf_risk, cell.repeat_risk)),
             *(f"{count:,}" for count in (cell.chances, cell.deals)),
         ]
         for cell in study.cells
     ]
-    return TextTable(
-        [*situation, "move", "value of calling", "Asaf risk %", "chances", "deals"], rows, names=0
-    )
+    figures = ["value of calling", "Asaf risk %", "when met again %", "chances", "deals"]
+    return TextTable([*situation, "move", *figures], rows, names=0)
 
 
 def _findings(study: CallChart) -> Iterator[str]:
@@ -223,7 +246,11 @@ def _findings(study: CallChart) -> Iterator[str]:
     measure, grid = study.measure, study.grid
     if not study.cells:
         yield "No chance to call came up: play more hands, or raise the thresholds."
-    if (fresh := study.fresh) is None:
+    if study.equilibrium is not None:
+        yield f"This is an equilibrium, for everyone to play. {study.equilibrium.verdict(measure)}"
+        if len(grid.rounds) == 2:
+            yield f"Rounds {grid.round_labels[-1]} are the stand-offs: few hands last so long."
+    elif (fresh := study.fresh) is None:
         yield f"The best fixed threshold is {study.threshold}. The chart was not confirmed."
     else:
         yield (
@@ -234,6 +261,12 @@ def _findings(study: CallChart) -> Iterator[str]:
         )
         if not fresh.gain.low > 0:
             yield "That does not show it to be better than the threshold: try more hands."
+    if study.equilibrium is None:
+        yield "It is only a best response to these opponents: see --equilibrium."
+    if study.objective == "matches_won":
+        yield "Each hand's end is valued by match equity."
+    if study.scores:
+        yield "At any other scores, its file plays a chart that ignores them."
     if study.rules.highest_call is None or grid.totals[-1] < study.rules.highest_call:
         yield f"With more than {grid.totals[-1]}, play on."
     if not study.settled:

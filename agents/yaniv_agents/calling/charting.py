@@ -1,29 +1,33 @@
 """Making a call chart, and confirming it on fresh deals."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
+from yaniv_agents.calling import fitting
 from yaniv_agents.calling.chart_result import CallChart, ChartCell, Confirmation, FixedThreshold
-from yaniv_agents.calling.choices import HAND_OBJECTIVES, Numbers, objective_named
-from yaniv_agents.calling.fitting import Fit, Sample, fixed_chart, improve
-from yaniv_agents.calling.study import Job, Opponents, identity
-from yaniv_agents.chart.file import CHART_FILE
-from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, Chart
-from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS
+from yaniv_agents.calling.choices import Numbers, objective_named
+from yaniv_agents.calling.equilibrium import everywhere, find_equilibrium
+from yaniv_agents.calling.fitting import Fit
+from yaniv_agents.calling.sample import Sample
+from yaniv_agents.calling.study import MAX_ENDINGS, Job, Opponents, identity, refuse_opponents
+from yaniv_agents.chart.file import CHART_FILE, chart_data
+from yaniv_agents.chart.policy import BY_THRESHOLD, Chart, Page, exactly
+from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS, Grid
 from yaniv_agents.jobs.parts import whole_deals
 from yaniv_agents.jobs.runner import OnProgress, Output, Runner
+from yaniv_agents.jobs.scores import ScoresLike, rules_and_scores
 from yaniv_agents.reports.report import REPORT_FILES
-from yaniv_agents.stats.intervals import Tally
 from yaniv_env.errors import whole_number
 from yaniv_env.io.files import PathLike, write_bytes
-from yaniv_env.rules import RulesLike, resolve_rules
+from yaniv_env.rules import RulesLike
 from yaniv_env.specs import AgentSpec
 
 PICTURE_FILE = "chart.png"
 DEFAULT_HANDS = 300_000
 MAX_HANDS = 5_000_000
 MAX_ITERATIONS = 100
-MAX_ENDINGS = 12_000_000
-"""A sample is held in memory, so it stops early once it has this many chances and hands."""
 
 _PICTURE_DPI = 144
 
@@ -34,6 +38,8 @@ def call_chart(
     *,
     rules: RulesLike = "yaniv",
     players: int | None = None,
+    scores: ScoresLike | None = None,
+    equilibrium: bool = False,
     thresholds: Numbers | None = None,
     objective: str = "margin",
     hands: int = DEFAULT_HANDS,
@@ -49,9 +55,13 @@ def call_chart(
     """Work out when ``agent`` should call, by what it can see.
 
     Args:
+        scores: Make it for these, as in ``arena``. Its file gets a second chart for all others.
+        equilibrium: Make the chart that a whole table of ``agent`` can play, and not the best
+            response to given opponents.
         thresholds: The highest total of each row of the chart, and the fixed thresholds that it is
             compared with.
-        objective: ``"margin"``, ``"points"`` or ``"hands_won"``.
+        objective: ``"margin"``, ``"points"``, ``"hands_won"``, or ``"matches_won"``, for which
+            each ending is valued by match equity.
         hands: Hands to make the chart from.
         iterations: The most passes over those hands.
         confirm: Compare the chart with the best fixed threshold on a third as many fresh hands.
@@ -62,37 +72,82 @@ def call_chart(
     >>> sorted(set(study.to_frame()["move"]))
     ['call', 'play on']
     """
-    measure = objective_named(objective, HAND_OBJECTIVES)
+    measure = objective_named(objective)
     hands = whole_number("hands", hands, 1, MAX_HANDS)
     iterations = whole_number("iterations", iterations, 1, MAX_ITERATIONS)
-    rules = resolve_rules(rules) if players is None else resolve_rules(rules, players=players)
+    game, begun = rules_and_scores(rules, scores, players)
+    if equilibrium:
+        refuse_opponents(opponents)
     runner = Runner(workers, scheduler, progress)
-    job = Job(agent, opponents, rules, thresholds, measure, seed)
+    job = Job(agent, opponents, game, thresholds, measure, seed, begun)
     with runner:
         if out is not None:
             files = [*REPORT_FILES, CHART_FILE, PICTURE_FILE]
-            output = runner.keep_in(out, identity([job], {"chart hands": hands}), files, overwrite)
-        sample = _sample(job, hands, runner, fresh=False)
-        fit = improve(sample, fixed_chart(sample, job.thresholds), iterations)
-        fresh = _sample(job, sample.hands // 3, runner, fresh=True) if confirm else None
-        result = _result(job, sample, fit, fresh)
+            run = identity([job], {"chart hands": hands})
+            run |= {"equilibrium": True} if equilibrium else {}
+            output = runner.keep_in(out, run, files, overwrite)
+        make = _equilibrium if equilibrium else _best_response
+        result = make(job, hands, iterations, runner, confirm=confirm)
         if out is not None:
             _save(result, output)
     return result
 
 
-def _result(job: Job, sample: Sample, fit: Fit, fresh: Sample | None) -> CallChart:
+def _best_response(
+    job: Job, hands: int, iterations: int, runner: Runner, *, confirm: bool
+) -> CallChart:
+    def fitted(job: Job) -> tuple[Sample, Fit]:
+        sample = _sample(job, hands, runner, fresh=False)
+        grid = Grid(job.thresholds, fitting.stages_by_chances(sample))
+        blank = Page.blank(grid, fitting.best_threshold(sample, job.thresholds))
+        return sample, fitting.improve(sample, blank, iterations)
+
+    sample, fit = fitted(job)
+    fresh = _sample(job, sample.hands // 3, runner, fresh=True) if confirm else None
+    chart = Chart(job.rules, fit.page)
+    if job.scores:
+        chart = Chart(job.rules, fitted(job.score_blind())[1].page, {exactly(job.scores): fit.page})
+    return _result(job, chart, fit, sample, fresh)
+
+
+def _equilibrium(
+    job: Job, hands: int, iterations: int, runner: Runner, *, confirm: bool
+) -> CallChart:
+    solve = partial(find_equilibrium, hands=hands, runner=runner, by_cell=True, passes=iterations)
+    found = solve(job, confirm=confirm)
+    sample, page = found.as_first_seat(found.sample), found.pages[0]
+    return _result(
+        job,
+        everywhere(job, found, partial(solve, confirm=False)),
+        Fit(page, sample.weigh(page), fitting.RESPONSES, settled=True),
+        sample,
+        None if found.fresh is None else found.as_first_seat(found.fresh),
+        equilibrium=found.summary,
+        deviation_gain=found.summary.deviation_gain,
+    )
+
+
+def _result(
+    job: Job, chart: Chart, fit: Fit, sample: Sample, fresh: Sample | None, **more: Any
+) -> CallChart:
+    fixed = (
+        FixedThreshold(threshold=k, result=sample.result(sample.up_to(k))) for k in job.thresholds
+    )
+    made_for = job.made_for(equilibrium="equilibrium" in more)
     return CallChart(
         **job.setting(),
+        **more,
         rules=job.rules,
         hands=sample.hands,
-        threshold=fit.chart.threshold,
+        threshold=fit.page.threshold,
         passes=fit.passes,
         settled=fit.settled,
-        fresh=None if fresh is None else _confirm(fresh, fit.chart),
-        fixed=[_fixed(sample, threshold) for threshold in job.thresholds],
-        rounds=list(fit.chart.grid.rounds),
+        fresh=None if fresh is None else _confirm(fresh, fit.page),
+        fixed=list(fixed),
+        rounds=list(fit.page.grid.rounds),
+        first_meetings=True,
         cells=_cells(fit),
+        chart=chart_data(chart, made_for),
     )
 
 
@@ -105,40 +160,30 @@ def _save(result: CallChart, output: Output) -> None:
 
 
 def _sample(job: Job, hands: int, runner: Runner, *, fresh: bool) -> Sample:
-    players = job.rules.players
-    parts = job.parts("chart", 0, whole_deals(hands, players), fresh=fresh)
-    pieces, count = [], 0
-    for part, arrays in zip(parts, runner.run(job, parts), strict=True):
-        pieces.append(arrays["endings"].copy())
-        pieces[-1]["table"] += part.start * players
-        if (count := count + len(pieces[-1])) >= MAX_ENDINGS:
+    players, name = job.rules.players, job.objective.name
+    pieces, room = [], MAX_ENDINGS
+    for arrays in runner.run(job, job.parts("chart", 0, whole_deals(hands, players), fresh=fresh)):
+        endings = arrays["endings"]
+        pieces.append((endings, arrays["worths"] if "worths" in arrays else endings[name][:, None]))
+        if (room := room - len(endings)) <= 0:
             break
-    return Sample(np.concatenate(pieces), players, job.objective)
+    return Sample.joined(pieces, job.objective, players)
 
 
-def _fixed(sample: Sample, threshold: int) -> FixedThreshold:
-    tally = Tally.of(sample.scores(sample.endings["total"] <= threshold), sample.rotations)
-    return FixedThreshold(threshold=threshold, result=sample.objective.estimate(tally))
-
-
-def _confirm(sample: Sample, chart: Chart) -> Confirmation:
-    objective, per = sample.objective, sample.rotations
-    charted = sample.scores(chart.calls(sample.endings))
-    fixed = sample.scores(sample.endings["total"] <= chart.threshold)
+def _confirm(sample: Sample, page: Page) -> Confirmation:
+    charted, fixed = page.rates(sample.endings), sample.up_to(page.threshold)
     return Confirmation(
         hands=sample.hands,
-        chart=objective.estimate(Tally.of(charted, per)),
-        threshold=objective.estimate(Tally.of(fixed, per)),
-        gain=objective.difference(Tally.of(objective.sign * (charted - fixed), per)),
+        chart=sample.result(charted),
+        threshold=sample.result(fixed),
+        gain=sample.gain(charted, fixed),
     )
 
 
 def _cells(fit: Fit) -> list[ChartCell]:
-    grid, cells = fit.chart.grid, []
+    grid, rates, cells = fit.page.grid, fit.page.by_cell, []
     for number, cell in fit.cells.items():
-        moment, known, row, stage, fewest = np.unravel_index(number, grid.shape)
-        thin = cell.move == BY_THRESHOLD
-        calls = grid.totals[row] <= fit.chart.threshold if thin else cell.move == CALL_NOW
+        moment, known, row, stage, fewest = place = np.unravel_index(number, grid.shape)
         cells.append(
             ChartCell(
                 moment=MOMENTS[moment],
@@ -146,8 +191,9 @@ def _cells(fit: Fit) -> list[ChartCell]:
                 total=grid.total_labels[row],
                 rounds=grid.round_labels[stage],
                 fewest_cards=FEWEST[fewest],
-                move="call" if calls else "play on",
-                thin=thin,
+                move="call" if rates[place] == 1 else "mix" if rates[place] else "play on",
+                call_rate=rates[place],
+                thin=fit.page.moves[place] == BY_THRESHOLD,
                 **vars(cell),
             )
         )

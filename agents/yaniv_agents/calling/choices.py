@@ -6,7 +6,7 @@
 
 import itertools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from yaniv_agents.reports.measures import MARGIN, Measure
 from yaniv_env.errors import YanivError, brief, suggest, whole_number
@@ -37,14 +37,12 @@ HAND_OBJECTIVES = ("margin", "points", "hands_won")
 OBJECTIVES = (*HAND_OBJECTIVES, "matches_won")
 
 
-def objective_named(name: object, choices: Sequence[str] = OBJECTIVES) -> Measure:
+def objective_named(name: object) -> Measure:
     """The objective that a user names."""
     word = "_".join(str(name).lower().replace("-", " ").split())
-    if word in choices:
-        return MEASURES[word]
-    if word in OBJECTIVES:
-        raise YanivError(f"a chart looks at one hand, not {word}: choose from {', '.join(choices)}")
-    raise YanivError(f"there is no objective {brief(name)}: {suggest(word, choices)}")
+    if word not in OBJECTIVES:
+        raise YanivError(f"there is no objective {brief(name)}: {suggest(word, OBJECTIVES)}")
+    return MEASURES[word]
 
 
 def read_numbers(given: Numbers, name: str) -> tuple[int, ...]:

@@ -1,11 +1,11 @@
-"""Every way a hand could end for a player who chooses when to call, from playing it once.
+"""Every way a hand could end for players who choose when to call, from playing it once.
 
 Until it calls, an agent plays the same whatever its rule for calling. So a hand is played with a
 patient agent, and at each chance the table is forked and the call is made in the copy. Any
 threshold or chart then gets its exact result on that deal: the first ending at which it calls.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,91 +13,136 @@ from numpy.typing import NDArray
 
 from yaniv_agents.chart.policy import Flags
 from yaniv_agents.chart.situations import SITUATION, situations
+from yaniv_agents.equity import MatchEquity
+from yaniv_agents.equity.hands import add_points, next_starter
 from yaniv_agents.jobs.play import Indices, play_out
 from yaniv_agents.stats.intervals import Floats
 from yaniv_env.actions import CALL
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.state import NOBODY, Records
+from yaniv_env.rules import MAX_PLAYERS
 from yaniv_env.specs.memory import Memories
-from yaniv_env.specs.protocol import Actions, Agent
+from yaniv_env.specs.protocol import Actions, Agent, Masks
+from yaniv_env.view import View
 
 STUDIED = 0
 """The number of the agent whose chances to call are forked."""
 
+_CHANCE = [
+    *SITUATION.descr,
+    ("table", np.int32),
+    ("chance_for", np.int8),  # the seat that may call, or NOBODY where the hand ended by itself
+]
+TABLE_ENDING = np.dtype(
+    [
+        *_CHANCE,
+        ("sure", np.bool_),
+        ("caller", np.int8),
+        ("asaf", np.bool_),
+        ("winner", np.int8),
+        ("hand_points", np.int16, MAX_PLAYERS),
+    ]
+)
+"""An ending as it is for every seat."""
 ENDING = np.dtype(
     [
-        *SITUATION.descr,
-        ("table", np.int32),
-        ("chance_for", np.int8),  # the seat that may call, or NOBODY where the hand ended by itself
-        ("called", np.bool_),  # this and the rest are from the side of the table's own seat
+        *_CHANCE,
+        ("called", np.bool_),
         ("asaf", np.bool_),
         ("hands_won", np.bool_),
         ("points", np.int16),
         ("margin", np.float64),
     ]
 )
+"""An ending from the side of one seat."""
 
 
 def find_endings(
-    engine: Engine, agents: Sequence[Agent], seats: Indices, names: Sequence[str], highest: int
+    engine: Engine,
+    agents: Sequence[Agent],
+    seats: Indices,
+    names: Sequence[str],
+    highest: int,
+    sure: Callable[[View, Masks], Flags] | None = None,
 ) -> Records:
-    """``ENDING`` records by table and then by time; each table's last is the hand as played.
+    """``TABLE_ENDING`` records by table and then by time; each table's last is the hand as played.
 
-    ``engine`` holds single hands. A table's own seat is the first in which ``STUDIED`` sits.
-    Chances with a total above ``highest`` are left out.
+    ``engine`` holds single hands. Chances with a total above ``highest`` are left out.
+
+    Where every seat is patient, ``sure`` says which calls the table would really make. The hand is
+    played until a second seat has one, as no lone player can put off its end beyond that.
     """
-    own = (seats == STUDIED).argmax(axis=1)
     found: list[Records] = []
-    memories = Memories(engine, agents)
+    memories, first_sure = Memories(engine, agents), np.full(len(engine), NOBODY)
 
     def fork_chances(live: Engine, rows: Indices, tables: Indices, actions: Actions) -> None:
         chosen = np.flatnonzero(seats[tables, live.to_move[rows]] == STUDIED)
         mask = live.action_mask(rows[chosen])
         may_call = np.flatnonzero(mask[:, CALL])
-        chosen = chosen[may_call[mask[may_call].sum(axis=1) > 1]]
-        if not len(chosen):
+        may_call = may_call[mask[may_call].sum(axis=1) > 1]
+        if not len(chosen := chosen[may_call]):
             return
-        seen = situations(live.view(rows[chosen]))
-        chosen, seen = chosen[seen["total"] <= highest], seen[seen["total"] <= highest]
-        fork, where = memories.fork(rows[chosen]), tables[chosen]
-        callers = fork.engine.to_move
-        endings = endings_of(fork.step(np.full(len(where), CALL)), where, own[where])
+        view, where = live.view(rows[chosen]), tables[chosen]
+        is_sure = np.zeros(len(chosen), np.bool_) if sure is None else sure(view, mask[may_call])
+        last = is_sure & (first_sure[where] != NOBODY) & (first_sure[where] != view.seat)
+        first_sure[where[is_sure]], actions[chosen[last]] = view.seat[is_sure], CALL
+        kept = np.flatnonzero(((view.total <= highest) | is_sure) & ~last)
+        fork, where = memories.fork(rows[chosen[kept]]), where[kept]
+        endings = _endings_of(fork.step(np.full(len(kept), CALL)), where)
         if len(last_round := np.flatnonzero(~fork.engine.done)):
-            rest = where[last_round]
             outcomes = play_out(fork, agents, seats[where], names=names)
-            endings[last_round] = endings_of(outcomes, rest, own[rest])
-        endings[list(SITUATION.names or ())] = seen
-        endings["chance_for"] = callers
+            endings[last_round] = _endings_of(outcomes, where[last_round])
+        endings[list(SITUATION.names or ())] = situations(view[kept])
+        endings["chance_for"], endings["sure"] = view.seat[kept], is_sure[kept]
         found.append(endings)
 
     played = play_out(memories, agents, seats, names=names, watchers=[fork_chances])
-    everything = np.concatenate([*found, endings_of(played, played.table, own)])
+    everything = np.concatenate([*found, _endings_of(played, played.table)])
     return everything.take(np.argsort(everything["table"], kind="stable"))
 
 
-def endings_of(hands: Any, tables: Indices, own: Indices | int) -> Records:
-    """Finished hands, as a ``StepResult`` or ``Outcomes`` holds them, from the side of ``own``."""
-    endings = np.zeros(len(tables), ENDING)
-    points = hands.hand_points[np.arange(len(tables)), own]
-    others = (hands.hand_points.sum(axis=1) - points) / (hands.dealt_in.sum(axis=1) - 1)
+def _endings_of(hands: Any, tables: Indices) -> Records:
+    """Finished hands, as a ``StepResult`` or ``Outcomes`` holds them."""
+    endings = np.zeros(len(tables), TABLE_ENDING)
     endings["table"], endings["chance_for"] = tables, NOBODY
-    endings["called"] = hands.caller == own
-    endings["asaf"] = endings["called"] & hands.asaf
-    endings["hands_won"] = hands.winner == own
-    endings["points"], endings["margin"] = points, others - points
+    for name in ("caller", "asaf", "winner"):
+        endings[name] = getattr(hands, name)
+    endings["hand_points"][:, : hands.hand_points.shape[1]] = hands.hand_points
     return endings
 
 
-def next_endings(endings: Records, calls: Flags) -> Indices:
-    """For each ending, the first from there on that a rule with these ``calls`` stops at."""
-    stops = calls | (endings["chance_for"] == NOBODY)
-    return np.minimum.accumulate(np.where(stops, np.arange(len(stops)), len(stops))[::-1])[::-1]
+def worths(endings: Records, objective: str, engine: Engine) -> Floats:
+    """What each ending is worth to each seat. ``engine`` has the tables as they were dealt."""
+    rules = engine.rules
+    points = endings["hand_points"][:, : rules.players].astype(np.int64)
+    if objective == "points":
+        return points.astype(np.float64)
+    if objective == "hands_won":
+        return np.eye(rules.players).take(endings["winner"], axis=0)
+    if objective == "margin":
+        return np.asarray((points.sum(1, keepdims=True) - points) / (rules.players - 1) - points)
+    scores = add_points(rules, engine.scores()[endings["table"]], points)
+    dealer, staying = engine.records["dealer"][endings["table"]], scores <= rules.highest_score
+    starter = next_starter(rules, dealer, endings["winner"], staying)
+    return MatchEquity.load().wins(rules, scores, starter)
+
+
+def from_side(endings: Records, own: Indices, engine: Engine) -> Records:
+    """The same as ``ENDING`` records, where ``own`` is a seat for each table."""
+    sided, seats = np.zeros(len(endings), ENDING), own[endings["table"]]
+    for name, *_ in _CHANCE:
+        sided[name] = endings[name]
+    sided["called"] = endings["caller"] == seats
+    sided["asaf"] = sided["called"] & endings["asaf"]
+    for name in ("hands_won", "points", "margin"):
+        sided[name] = worths(endings, name, engine)[np.arange(len(seats)), seats]
+    return sided
 
 
 def first_endings(endings: Records, calls: Flags) -> Indices:
     """For each table, the ending that a rule with these ``calls`` reaches."""
-    starts = np.flatnonzero(np.diff(endings["table"], prepend=-1))
-    return next_endings(endings, calls)[starts]
+    stops = np.flatnonzero(calls | (endings["chance_for"] == NOBODY))
+    return stops.compress(np.diff(endings["table"][stops], prepend=-1))
 
 
 def by_deal(values: NDArray[Any], rotations: int) -> Floats:

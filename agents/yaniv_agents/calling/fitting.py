@@ -1,121 +1,122 @@
-"""From the endings of many hands to a chart, by policy iteration."""
+"""From a sample to a page of a chart: the best response to a table, and a table's equilibrium."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from yaniv_agents.calling.endings import by_deal, first_endings, next_endings
-from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Chart, Flags
-from yaniv_agents.chart.situations import MOMENTS, Grid
-from yaniv_agents.reports.measures import Measure
-from yaniv_agents.stats.intervals import Estimate, Floats, Tally
-from yaniv_env.engine.state import NOBODY, Records
+from yaniv_agents.calling.sample import Cell, Sample
+from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Page, Rates
+from yaniv_agents.chart.situations import MOMENTS
+
+Roles = Sequence[Sequence[int]]
+"""The seats, in groups that see the same scores and so share a page."""
 
 THIN = 30
 """A cell seen in fewer deals than this has no move of its own."""
+RESPONSES = 100
+"""Best responses that are averaged into an equilibrium."""
 
-
-@dataclass(frozen=True)
-class Cell:
-    """The chances that fell in one cell. ``value`` is what calling gains over playing on."""
-
-    chances: int
-    deals: int
-    asaf_risk: Estimate
-    value: Estimate
-
-    @property
-    def move(self) -> int:
-        """The better move, if there were deals enough to say."""
-        if self.deals < THIN:
-            return BY_THRESHOLD
-        return CALL_NOW if self.value.mean > 0 else PLAY_ON
+_HANDS_OVER = (0.5, 0.9)
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A chart, the cells that decided its moves, and whether one more pass would keep them."""
+    """A page, the cells that decided its moves, and whether one more pass would keep them."""
 
-    chart: Chart
+    page: Page
     cells: dict[int, Cell]
     passes: int
     settled: bool
 
 
-class Sample:
-    """Endings, with ``rotations`` tables to a deal, scored by one objective."""
-
-    def __init__(self, endings: Records, rotations: int, objective: Measure) -> None:
-        self.endings = endings
-        self.rotations = rotations
-        self.objective = objective
-        self.hands = int(endings["table"][-1]) + 1
-        self._scores = endings[objective.name].astype(np.float64)
-        self._is_chance = endings["chance_for"] != NOBODY
-
-    def scores(self, calls: Flags) -> Floats:
-        """The objective's sum for each deal, under a rule with these ``calls``."""
-        return by_deal(self._scores[first_endings(self.endings, calls)], self.rotations)
-
-    def merit(self, calls: Flags) -> float:
-        """A number that is higher for a better rule."""
-        return float(self.objective.sign * self.scores(calls).sum())
-
-    def stages(self) -> tuple[int, ...]:
-        """The rounds that split the chances into thirds, or fewer parts if they lie close."""
-        ordinary = self._is_chance & (self.endings["moment"] != MOMENTS.index("opening"))
-        rounds = self.endings["round"][ordinary]
-        if not len(rounds):
-            return ()
-        ends = np.quantile(rounds, [1 / 3, 2 / 3], method="lower")
-        return tuple(sorted({int(end) for end in ends if end < rounds.max()}))
-
-    def weigh(self, chart: Chart) -> dict[int, Cell]:
-        """Compare calling with playing on by ``chart``, at each chance that ``chart`` reaches."""
-        endings = self.endings
-        calls = chart.calls(endings)
-        reached = np.arange(len(endings)) <= first_endings(endings, calls)[endings["table"]]
-        chances = np.flatnonzero(reached & self._is_chance)
-        played_on = self._scores[next_endings(endings, calls)[chances + 1]]
-        gains = self.objective.sign * (self._scores[chances] - played_on)
-        cells = chart.grid.cells(endings.take(chances))
-        deals, failed = endings["table"][chances] // self.rotations, endings["asaf"][chances]
-        order = np.argsort(cells, kind="stable")
-        numbers, starts = np.unique(cells[order], return_index=True)
-        return {
-            int(number): self._cell(deals[group], gains[group], failed[group])
-            for number, group in zip(numbers, np.split(order, starts[1:]), strict=False)
-        }
-
-    def _cell(self, deals: Records, gains: Floats, failed: Flags) -> Cell:
-        """Chances in one deal share its luck, so the deal is the unit of sampling."""
-        clusters = np.unique(deals, return_inverse=True)[1]
-        counts = np.bincount(clusters)
-        risk = Tally.of(np.bincount(clusters, failed), counts).rate()
-        value = self.objective.difference(Tally.of(np.bincount(clusters, gains), counts))
-        return Cell(len(deals), len(counts), risk, value)
+def best_threshold(sample: Sample, thresholds: Sequence[int]) -> int:
+    """The one that does best."""
+    return max(thresholds, key=lambda threshold: sample.merit(sample.up_to(threshold)))
 
 
-def fixed_chart(sample: Sample, thresholds: tuple[int, ...]) -> Chart:
-    """A chart with a row for each threshold and no moves yet: it plays the best of them."""
-    best = max(thresholds, key=lambda k: sample.merit(sample.endings["total"] <= k))
-    grid = Grid(thresholds, sample.stages())
-    return Chart(None, grid, best, np.full(grid.shape, BY_THRESHOLD, np.int8))
+def stages_by_chances(sample: Sample) -> tuple[int, ...]:
+    """The rounds that split the chances into thirds, or fewer parts if they lie close."""
+    ordinary = sample.is_chance & (sample.endings["moment"] != MOMENTS.index("opening"))
+    rounds = sample.endings["round"][ordinary]
+    if not len(rounds):
+        return ()
+    ends = np.quantile(rounds, [1 / 3, 2 / 3], method="lower")
+    return tuple(sorted({int(end) for end in ends if end < rounds.max()}))
 
 
-def improve(sample: Sample, chart: Chart, iterations: int) -> Fit:
-    """Give each cell its better move, and again with the new chart, until no move changes.
+def stages_by_calls(sample: Sample, rates: Rates) -> tuple[int, ...]:
+    """The rounds by which half of a table's calls, and nine in ten, have been made.
+
+    What is left are the stand-offs, which so get a stage to themselves.
+    """
+    calls = sample.against(rates).walk(rates).reach * rates
+    over = np.bincount(sample.endings["round"], calls).cumsum()
+    ends = np.searchsorted(over, np.multiply(_HANDS_OVER, over[-1]))
+    return tuple(sorted({int(end) for end in ends if 0 < end < len(over) - 1}))
+
+
+def improve(sample: Sample, page: Page, iterations: int) -> Fit:
+    """Give each cell its better move, and again with the new page, until no move changes.
 
     What a hidden hand is likely to hold depends on the chances let pass before, so close cells can
-    go round in circles. Then the chart that did best on these deals is kept.
+    go round in circles. Then the page that did best on these deals is kept.
     """
     fits: list[Fit] = []
     for passes in range(1, iterations + 1):
-        cells = sample.weigh(chart)
-        moves = np.full(chart.grid.shape, BY_THRESHOLD, np.int8)
-        moves.flat[list(cells)] = [cell.move for cell in cells.values()]
-        before, chart = chart, Chart(chart.rules, chart.grid, chart.threshold, moves)
-        if np.array_equal(chart.calls(sample.endings), before.calls(sample.endings)):
-            return Fit(chart, cells, passes, settled=True)
-        fits.append(Fit(chart, cells, iterations, settled=False))
-    return max(fits, key=lambda fit: sample.merit(fit.chart.calls(sample.endings)))
+        cells, before = sample.weigh(page), page
+        page = Page.blank(page.grid, page.threshold)
+        for number, cell in cells.items():
+            if cell.deals >= THIN:
+                page.moves.flat[number] = CALL_NOW if cell.value.mean > 0 else PLAY_ON
+        if np.array_equal(page.rates(sample.endings), before.rates(sample.endings)):
+            return Fit(page, cells, passes, settled=True)
+        fits.append(Fit(page, cells, iterations, settled=False))
+    return max(fits, key=lambda fit: sample.merit(fit.page.rates(sample.endings)))
+
+
+def table_rates(sample: Sample, roles: Roles, pages: Sequence[Page]) -> Rates:
+    """How often each chance is taken at a table where each role plays its page."""
+    rates = np.zeros(len(sample.endings))
+    for seats, page in zip(roles, pages, strict=True):
+        own = np.isin(sample.movers, seats)
+        rates[own] = page.rates(sample.endings[own])
+    return rates
+
+
+def settle(sample: Sample, roles: Roles, start: Sequence[Page], *, by_cell: bool) -> list[Page]:
+    """A page for each role that nobody gains by leaving, by fictitious play.
+
+    Each role responds to the table as it is, with a move for each cell or with one threshold, and
+    goes a shrinking step that way. Responses that cycle so end in a mix. ``start`` are blank pages
+    on one grid, whose thresholds go on deciding the thin cells.
+    """
+    grid = start[0].grid
+    cells = grid.cells(sample.endings)
+    first, totals = sample.first_meetings(cells), grid.highest_totals.ravel()
+    role_of = np.zeros(len(cells), np.int64)
+    for role, seats in enumerate(roles):
+        role_of[np.isin(sample.movers, seats)] = role
+    fallback = np.array([totals <= page.threshold for page in start])
+    average, thin = fallback.astype(np.float64), np.zeros_like(fallback)
+
+    def respond(role: int, rates: Rates) -> Rates:
+        lone = sample.against(rates, roles[role])
+        if not by_cell:
+            return totals <= best_threshold(lone, grid.totals)
+        _, reach, gains = lone.walk(rates)
+        thin[role] = np.bincount(cells, reach * first, len(totals)) < THIN
+        better = np.bincount(cells, reach * gains, len(totals)) > 0
+        return np.where(thin[role], fallback[role], better)
+
+    for step in range(RESPONSES):
+        rates = average[role_of, cells]
+        responses = np.array([respond(role, rates) for role in range(len(roles))])
+        average += (responses - average) * 2 / (step + 2)
+    pages = []
+    for page, moves, unsaid in zip(start, (average * CALL_NOW).round(), thin, strict=True):
+        threshold = page.threshold if by_cell else int(totals[2 * moves >= CALL_NOW].max())
+        plain = unsaid if by_cell else moves == CALL_NOW * (totals <= threshold)
+        moves[plain] = BY_THRESHOLD
+        pages.append(Page(grid, threshold, moves.astype(np.int8).reshape(grid.shape)))
+    return pages

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from yaniv_agents.calling.card import THEM, Block, Card, Square
+from yaniv_agents.calling.card import Block, Card, Square
 from yaniv_agents.chart.situations import FEWEST
 from yaniv_agents.reports.measures import Measure
 from yaniv_agents.reports.page import COLOURS, GREY, plot_style
@@ -86,7 +86,7 @@ def chart_picture(card: Card) -> Figure:
         top = _write(axes, top + 0.5, block.title, size=10.5, weight="bold")
         top = _draw_block(axes, top, block)
     top = _draw_legend(axes, top + 0.6, card)
-    top = _write(axes, top + 0.3, f"The percentage is the risk of Asaf. {THEM}")
+    top = _write(axes, top + 0.3, card.key)
     top = _write(axes, top + 0.2, card.findings) + 0.4
     axes.set(xlim=(-0.3, _CARD_WIDTH), ylim=(top, 0))
     axes.set_axis_off()
@@ -131,6 +131,8 @@ def _draw_block(axes: Axes, top: float, block: Block) -> float:
 def _draw_legend(axes: Axes, top: float, card: Card) -> float:
     left = 0.0
     for squares, meaning in card.legend:
+        if left + 0.6 * len(squares) + 0.118 * len(meaning) > _CARD_WIDTH:
+            left, top = 0.0, top + 1.1
         for square in squares:
             _draw_square(axes, left, top, square, width=0.6)
             left += 0.6

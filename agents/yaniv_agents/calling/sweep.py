@@ -1,25 +1,30 @@
 """The sweep of fixed thresholds."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import numpy as np
 
 from yaniv_agents.calling.choices import MEASURES, Numbers, objective_named, read_numbers
-from yaniv_agents.calling.study import Job, Kind, Opponents, identity
+from yaniv_agents.calling.equilibrium import DEFAULT_HANDS, everywhere, find_equilibrium
+from yaniv_agents.calling.study import Job, Kind, Opponents, identity, refuse_opponents
 from yaniv_agents.calling.sweep_result import (
     CrossTable,
     TableSweep,
     ThresholdFigures,
     ThresholdSweep,
+    chart_names,
 )
+from yaniv_agents.chart.file import chart_data
 from yaniv_agents.jobs.parts import MAX_GAMES, Arrays, Budget, whole_deals
 from yaniv_agents.jobs.runner import OnProgress, Runner
+from yaniv_agents.jobs.scores import ScoresLike, rules_and_scores
 from yaniv_agents.reports.report import REPORT_FILES
 from yaniv_agents.stats import ratings
 from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.io.files import PathLike
-from yaniv_env.rules import RulesLike, resolve_rules
+from yaniv_env.rules import RulesLike
 from yaniv_env.specs import AgentSpec
 
 DEFAULT_PRECISION = 0.1
@@ -44,6 +49,8 @@ def sweep_thresholds(
     *,
     rules: RulesLike = "yaniv",
     players: Numbers | None = None,
+    scores: ScoresLike | None = None,
+    equilibrium: bool = False,
     thresholds: Numbers | None = None,
     objective: str = "margin",
     hands: int | None = None,
@@ -65,6 +72,9 @@ def sweep_thresholds(
         opponents: One agent, or a list that shares the other seats; by default ``agent`` as it is.
         rules: ``Rules``, a preset's name or a rules file.
         players: One or more table sizes; by default the one in the rules.
+        scores: Where every hand and match begins, as in ``arena``.
+        equilibrium: First find the threshold, or mix of them, that a whole table of ``agent`` can
+            play. The sweep is then against that table.
         thresholds: By default from 0 to the call limit, or to 30 if there is none.
         objective: ``"margin"``, ``"points"``, ``"hands_won"`` or ``"matches_won"``.
         hands: Hands for each threshold and table size, rounded up to whole deals.
@@ -73,7 +83,7 @@ def sweep_thresholds(
         matches: Matches for each threshold; 0 for none. By default 1 for every 100 hands, or for
             every 16 if they are the objective.
         confirm: Check the best threshold on half as many fresh deals.
-        cross_table: With two players, also play threshold against threshold.
+        cross_table: With two players and no scores, also play threshold against threshold.
         progress: Called with the parts played and the parts planned so far.
 
     ``seed``, ``workers``, ``scheduler``, ``out`` and ``overwrite`` are as in ``arena``.
@@ -83,7 +93,9 @@ def sweep_thresholds(
     """
     measure = objective_named(objective)
     sizes = () if players is None else read_numbers(players, "table sizes")
-    games = [resolve_rules(rules, players=size) for size in sizes] or [resolve_rules(rules)]
+    games = [rules_and_scores(rules, scores, size) for size in sizes or [None]]
+    if equilibrium:
+        refuse_opponents(opponents)
     if matches is not None:
         matches = whole_number("matches", matches, 0, MAX_GAMES)
     if matches == 0 and measure.name == "matches_won":
@@ -92,19 +104,35 @@ def sweep_thresholds(
         precision = DEFAULT_PRECISION
     runner = Runner(workers, scheduler, progress)
     studies: dict[Job, _Lengths] = {}
-    for game in games:
-        job = Job(agent, opponents, game, thresholds, measure, seed)
+    for game, begun in games:
+        job = Job(agent, opponents, game, thresholds, measure, seed, begun)
         budget = Budget.of("hands", hands, precision, game.players)
-        studies[job] = _Lengths(budget, matches, bool(confirm), bool(cross_table))
+        studies[job] = _Lengths(budget, matches, bool(confirm), bool(cross_table) and not begun)
     with runner:
         if out is not None:
             run = identity(list(studies), asdict(studies[job]))
-            output = runner.keep_in(out, run, REPORT_FILES, overwrite)
-        tables = [_sweep_table(job, lengths, runner) for job, lengths in studies.items()]
-        result = ThresholdSweep(**job.setting(), tables=tables)
+            run |= {"equilibrium": hands} if equilibrium else {}
+            charts = chart_names([job.rules.players for job in studies]) if equilibrium else []
+            output = runner.keep_in(out, run, [*REPORT_FILES, *charts], overwrite)
+        sweep = partial(_sweep_equilibrium, hands) if equilibrium else _sweep_table
+        tables = [sweep(job, lengths, runner) for job, lengths in studies.items()]
+        gains = (table.equilibrium.deviation_gain for table in tables if table.equilibrium)
+        worst = max(filter(None, gains), key=lambda gain: gain.mean, default=None)
+        result = ThresholdSweep(**job.setting(), deviation_gain=worst, tables=tables)
         if out is not None:
-            output.finish(result.result_files())
+            output.finish(result.chart_files() | result.result_files())
     return result
+
+
+def _sweep_equilibrium(
+    hands: int | None, job: Job, lengths: _Lengths, runner: Runner
+) -> TableSweep:
+    solve = partial(find_equilibrium, hands=hands or DEFAULT_HANDS, runner=runner, by_cell=False)
+    found = solve(job, confirm=lengths.confirm)
+    chart = everywhere(job, found, partial(solve, confirm=False))
+    table = _sweep_table(job.changed(table_chart=chart), lengths, runner)
+    saved = chart_data(chart, job.made_for(equilibrium=True))
+    return table.model_copy(update={"equilibrium": found.summary, "chart": saved})
 
 
 def _sweep_table(job: Job, lengths: _Lengths, runner: Runner) -> TableSweep:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 from pydantic import computed_field
 
 from yaniv_agents.calling.card import FILLS
 from yaniv_agents.calling.choices import MEASURES, OBJECTIVES, highest_threshold
-from yaniv_agents.calling.study import Study
+from yaniv_agents.calling.study import Equilibrium, Study
+from yaniv_agents.chart.file import CHART_FILE, chart_text
 from yaniv_agents.reports.measures import EQUILIBRIUM, Measure
 from yaniv_agents.reports.report import ESTIMATE_COLUMNS, estimates_in
 from yaniv_agents.reports.tables import Entry, TextTable, plain_text
@@ -16,7 +17,6 @@ from yaniv_agents.stats.intervals import Estimate
 from yaniv_env.errors import YanivError, printable
 from yaniv_env.io.formats import Format, Frozen
 from yaniv_env.rules import Rules
-from yaniv_env.rules.text import title
 
 if TYPE_CHECKING:
     import matplotlib.figure
@@ -56,7 +56,7 @@ class TableSweep(Frozen):
     ``best`` is picked on the first deals. ``fresh`` is its result on others, which also decide
     ``behind``, ``tied`` (cannot be told from it), ``ahead`` (beat it) and ``confirmed`` (none did,
     and not all tied). Without fresh deals the first ones decide, and ``fresh`` and ``confirmed``
-    are None.
+    are None. With an ``equilibrium``, the opponents play it, and ``chart`` is its file.
     """
 
     players: int
@@ -70,6 +70,8 @@ class TableSweep(Frozen):
     thresholds: list[ThresholdFigures]
     cross_table: CrossTable | None
     rules: Rules
+    equilibrium: Equilibrium | None = None
+    chart: dict[str, Any] | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -100,6 +102,11 @@ class ThresholdSweep(Study):
         """The best threshold for each table size."""
         return {table.players: table.best for table in self.tables}
 
+    def chart_files(self) -> dict[str, str]:
+        """The text of each equilibrium's chart, by the name that it has in ``out``."""
+        charts = {table.players: chart_text(table.chart) for table in self.tables if table.chart}
+        return dict(zip(chart_names([*charts]), charts.values(), strict=True))
+
     def _estimates(self) -> Iterator[tuple[int, int, int | None, str, Estimate]]:
         """``against`` is a threshold of the cross-table."""
         for table in self.tables:
@@ -108,6 +115,8 @@ class ThresholdSweep(Study):
                 yield from ((players, row.threshold, None, *each) for each in estimates_in(row))
             if table.fresh is not None:
                 yield players, table.best, None, f"fresh_{self.objective}", table.fresh
+            for each in table.equilibrium.deviations if table.equilibrium else ():
+                yield players, each.threshold or 0, None, "deviation_gain", each.gain
             if (cross := table.cross_table) is None:
                 continue
             for own, cells, share in zip(thresholds, cross.cells, cross.equilibrium, strict=True):
@@ -142,6 +151,11 @@ class ThresholdSweep(Study):
         return plain_text(*_terminal(self))
 
 
+def chart_names(sizes: Sequence[int]) -> list[str]:
+    """A file for each table size."""
+    return [CHART_FILE if len(sizes) == 1 else f"chart-{size}.json" for size in sizes]
+
+
 def _title(sweep: ThresholdSweep) -> str:
     """Who played."""
     return f"Call thresholds: {sweep.players_named}"
@@ -150,7 +164,9 @@ def _title(sweep: ThresholdSweep) -> str:
 def _setting(sweep: ThresholdSweep, table: TableSweep) -> str:
     """The rules, the sample and the seed."""
     matches = f" and {table.matches:,} matches" if table.matches else ""
-    return f"{title(table.rules)}; seed {sweep.seed}; {table.hands:,} hands{matches} a threshold"
+    return (
+        f"{sweep.game(table.rules)}; seed {sweep.seed}; {table.hands:,} hands{matches} a threshold"
+    )
 
 
 def _measures(table: TableSweep) -> list[Measure]:
@@ -161,6 +177,10 @@ def _measures(table: TableSweep) -> list[Measure]:
 def _findings(sweep: ThresholdSweep, table: TableSweep) -> Iterator[str]:
     """The best threshold, and how sure that is."""
     measure, thresholds = sweep.measure, [row.threshold for row in table.thresholds]
+    if table.equilibrium is not None:
+        yield f"Equilibrium: {_way_of_calling(thresholds, table.equilibrium.rates or [])}."
+        yield table.equilibrium.verdict(measure)
+        yield "The sweep is against a table that plays it."
     if table.conclusive:
         yield f"Best for {measure.label}: threshold {table.best}."
     else:
@@ -184,6 +204,19 @@ def _findings(sweep: ThresholdSweep, table: TableSweep) -> Iterator[str]:
         yield f"{thresholds[0]} is the lowest tried, so a lower one may be better."
     if (limit := table.rules.highest_call) is not None and thresholds[-1] > max(limit, 0):
         yield f"Thresholds above {limit} differ from it only in the opening call."
+    if table.equilibrium is None:
+        yield (
+            "This is only a best response to these opponents. "
+            "For a threshold that the whole table can play, use --equilibrium."
+        )
+
+
+def _way_of_calling(thresholds: Sequence[int], rates: Sequence[float]) -> str:
+    by_threshold = [*zip(thresholds, rates, strict=True)]
+    always = max(threshold for threshold, rate in by_threshold if rate == 1)
+    mixed = {rate: threshold for threshold, rate in by_threshold if 0 < rate < 1}
+    sometimes = (f"up to {total} at {rate:.0%} of the chances" for rate, total in mixed.items())
+    return "; ".join([f"always call at {always} or less", *sometimes])
 
 
 def _sample_to_decide(measure: Measure, table: TableSweep) -> str:

@@ -13,10 +13,10 @@ __all__ = ["with_chart"]
 
 def with_chart(agent: Agent, rules: RulesLike, value: PathLike) -> Agent:
     """``agent``, calling by the chart in the file ``value``, which must be one for ``rules``."""
-    chart = load_chart(value)
-    if chart.rules is not None and (clash := hand_clash(chart.rules, resolve_rules(rules))):
+    chart, game = load_chart(value), resolve_rules(rules)
+    if chart.rules and (clash := hand_clash(chart.rules, game, in_match=bool(chart.at_scores))):
         raise AgentError(
             f"the chart {value} was made for {clash}: make one for this game with "
             '`yaniv thresholds --chart`, or write "rules": null in it to use it anywhere'
         )
-    return Caller(agent, chart.calls)
+    return Caller(agent, chart)

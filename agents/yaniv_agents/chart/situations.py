@@ -80,6 +80,11 @@ class Grid:
         """Each stage's rounds, as in ``1-4`` or ``8+``."""
         return [*_spans(1, self.rounds), f"{max(self.rounds, default=0) + 1}+"]
 
+    @property
+    def highest_totals(self) -> NDArray[np.int64]:
+        """That of each cell's row, laid out in ``shape``."""
+        return np.broadcast_to(np.reshape(self.totals, (-1, 1, 1)), self.shape)
+
     def cells(self, seen: Records) -> NDArray[np.int64]:
         """Each situation's cell, counted through ``shape``, or ``OFF_THE_CHART``."""
         row = np.searchsorted(self.totals, seen["total"])

@@ -12,6 +12,7 @@ from yaniv_agents.jobs.parts import Budget
 from yaniv_agents.jobs.play import Indices
 from yaniv_agents.jobs.roster import Roster
 from yaniv_agents.jobs.runner import OnProgress, Output, Runner
+from yaniv_agents.jobs.scores import Scores, ScoresLike, rules_and_scores
 from yaniv_agents.reports.report import REPORT_FILES
 from yaniv_env.engine.arguments import one_of
 from yaniv_env.engine.batch import Engine
@@ -20,7 +21,7 @@ from yaniv_env.errors import YanivError, whole_number
 from yaniv_env.io.files import PathLike, write_text
 from yaniv_env.io.formats import versions
 from yaniv_env.record import GameRecord, record_game
-from yaniv_env.rules import Rules, RulesLike, resolve_rules
+from yaniv_env.rules import Rules, RulesLike
 from yaniv_env.specs import AgentSpec
 from yaniv_env.specs.protocol import Actions
 
@@ -40,6 +41,7 @@ def arena(
     rules: RulesLike = "yaniv",
     hands: int | None = None,
     matches: int | None = None,
+    scores: ScoresLike | None = None,
     precision: float | None = None,
     schedule: Schedule | None = None,
     names: Sequence[str] = (),
@@ -59,6 +61,8 @@ def arena(
         hands: Single hands for each pairing, or in all at mixed tables; 20,000 by default. Each
             rotation of a deal counts, and the number is rounded up to whole deals.
         matches: Whole matches instead, counted in the same way.
+        scores: Where every game begins: the first agent's score, then the others' in playing
+            order. They set the table's size, unless ``rules`` is a ``Rules``.
         precision: Play until every interval of the cross-table is at most this far either way.
             ``hands`` or ``matches`` is then a ceiling.
         schedule: ``"gauntlet"``, the first agent against each other one; ``"league"``, every
@@ -81,7 +85,7 @@ def arena(
     if whole_number("records", records, 0, MAX_RECORDS) and out is None:
         raise YanivError("game records need a folder: give --out, or out= in Python")
     episode: Episode = "hand" if matches is None else "match"
-    plan = _plan(agents, resolve_rules(rules), episode, schedule, whole_number("seed", seed, 0))
+    plan = _plan(agents, *rules_and_scores(rules, scores), episode, schedule, seed)
     unit, games = ("hands", hands) if matches is None else ("matches", matches)
     budget = Budget.of(unit, games, precision, plan.rules.players, len(plan.lineups))
     runner = Runner(workers, scheduler, progress, lambda part: part.deals * plan.rules.players)
@@ -100,17 +104,27 @@ def arena(
 
 
 def _plan(
-    agents: Sequence[AgentSpec], rules: Rules, episode: Episode, wanted: Schedule | None, seed: int
+    agents: Sequence[AgentSpec],
+    rules: Rules,
+    scores: Scores | None,
+    episode: Episode,
+    wanted: Schedule | None,
+    seed: int,
 ) -> Plan:
     if not 2 <= len(agents) <= MAX_AGENTS:
         raise YanivError(
             f"name from 2 to {MAX_AGENTS} agents, such as lookahead and greedy, not {len(agents)}"
         )
-    usual = "gauntlet" if len(agents) == 2 else "league" if rules.players == 2 else "mixed"
+    usual = "league" if rules.players == 2 else "mixed"
+    usual = "gauntlet" if len(agents) == 2 or scores else usual
     schedule = one_of("schedule", usual if wanted is None else wanted, Schedule)
     if schedule == "mixed" and rules.players == 2:
         raise YanivError("mixed tables need 3 or more players: add players, or play a league")
-    return Plan(rules, episode, schedule, len(agents), seed)
+    if scores and schedule != "gauntlet":
+        raise YanivError(
+            "the first score is the first agent's, so scores need a gauntlet: play one"
+        )
+    return Plan(rules, episode, schedule, len(agents), whole_number("seed", seed, 0), scores)
 
 
 def _play_rounds(
@@ -139,6 +153,7 @@ def _identity(player: PartPlayer, budget: Budget) -> dict[str, Any]:
     return {
         "rules": plan.rules.identity(),
         "seed": plan.seed,
+        **({"scores": plan.scores} if plan.scores else {}),
         "schedule": plan.schedule,
         "length": {"episode": plan.episode, **dataclasses.asdict(budget)},
         "agents": [entry["spec"] for entry in roster.to_json()],
@@ -181,11 +196,12 @@ def _first_games(
         first = part.start * plan.rules.players
         if first >= wanted:
             return
-        seats, seeds = plan.seats(part), plan.seeds(part)
+        seats, seeds, scores = plan.seats(part), plan.seeds(part), plan.first_scores(part)
         lineup = "mixed" if plan.schedule == "mixed" else "v".join(str(n + 1) for n in part.lineup)
         for table, actions in enumerate(_actions(player, part, min(wanted - first, len(seeds)))):
             names = [player.roster.names[part.lineup[side]] for side in seats[table]]
-            record = record_game(plan.rules, plan.episode, int(seeds[table]), actions, names)
+            begun = None if scores is None else scores[table].tolist()
+            record = record_game(plan.rules, plan.episode, int(seeds[table]), actions, names, begun)
             yield f"{lineup}-{first + table:04}", record
 
 

@@ -6,8 +6,10 @@ from typing import Literal
 
 import numpy as np
 
+from yaniv_agents.equity import MatchEquity
 from yaniv_agents.jobs.parts import Part, in_every_rotation
 from yaniv_agents.jobs.play import Indices
+from yaniv_agents.jobs.scores import Scores, seat_scores
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.rules import Rules
 
@@ -36,6 +38,8 @@ class Plan:
     schedule: Schedule
     agents: int
     seed: int
+    scores: Scores | None = None
+    """The first agent's, and then the others' in playing order."""
 
     @property
     def lineups(self) -> list[Lineup]:
@@ -58,6 +62,9 @@ class Plan:
         """The cross-table's entry for equal agents."""
         if self.episode == "hand":
             return 0.0
+        if self.scores:
+            by_seat = seat_scores(self.rules, self.scores, np.zeros(1, np.int64))
+            return float(MatchEquity.load().wins(self.rules, by_seat)[0, 0])
         return 1 / (2 if self.schedule == "mixed" else self.rules.players)
 
     @property
@@ -84,3 +91,9 @@ class Plan:
         else:
             unrotated = np.tile(np.arange(players).clip(max=1), (part.deals, 1))
         return in_every_rotation(unrotated)
+
+    def first_scores(self, part: Part) -> Indices | None:
+        """For each table and seat, unless all begin at 0."""
+        if self.scores is None:
+            return None
+        return seat_scores(self.rules, self.scores, self.seats(part).argmin(axis=1))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 from pydantic import model_validator
 
 from yaniv_agents.evaluation.plan import Plan, Schedule
+from yaniv_agents.jobs.scores import Scores, in_words
 from yaniv_agents.reports.measures import EQUILIBRIUM, MARGIN, Measure
 from yaniv_agents.reports.report import ESTIMATE_COLUMNS, Report, estimates_in
 from yaniv_agents.reports.tables import Entry, TextTable, plain_text
@@ -102,6 +103,7 @@ class ArenaResult(Figures, Report):
     episode: Episode
     schedule: Schedule
     seed: int
+    scores: Scores | None = None
     deals: int
     hands: int
     matches: int | None
@@ -181,7 +183,7 @@ def _setting(result: ArenaResult) -> str:
     counts = " to ".join(dict.fromkeys(f"{deals * players:,}" for deals in (fewest, result.deals)))
     each = " a pairing" if len(result.pairings) > 1 else ""
     return (
-        f"{title(result.rules)}; seed {result.seed}; "
+        f"{title(result.rules)}{in_words(result.scores)}; seed {result.seed}; "
         f"{counts} {unit}{each}, each deal in {players} seatings"
     )
 
@@ -207,8 +209,13 @@ def _ranked(result: ArenaResult) -> list[tuple[int, Standing]]:
     return sorted(enumerate(result.agents), key=rating)
 
 
+def _par(result: ArenaResult) -> float:
+    design = result.episode, result.schedule, len(result.agents), result.seed, result.scores
+    return Plan(result.rules, *design).par
+
+
 def _notes(result: ArenaResult) -> list[str]:
-    """The variance saved, and a precision that was missed."""
+    """The variance saved, what the scores are worth, and a precision that was missed."""
     said = []
     for cause, gains in (
         ("pairing the deals", [pairing.pairing_gain for pairing in result.pairings]),
@@ -218,6 +225,8 @@ def _notes(result: ArenaResult) -> list[str]:
             factor = " to ".join(dict.fromkeys(f"{gain:.2f}" for gain in (min(known), max(known))))
             said.append(f"{factor}× from {cause}")
     lines = [f"Variance saved: {', '.join(said)}."] if said else []
+    if result.scores and result.episode == "match":
+        lines.append(f"Among equals, match equity puts these scores at {_par(result):.0%}.")
     if result.precision_reached is False:
         lines.append(f"The limit on games came before the precision of ±{result.precision:g}.")
     return lines
@@ -286,7 +295,7 @@ def _page(result: ArenaResult, games: Sequence[SavedGame]) -> str:
 
     agents = dict(_ranked(result))
     names = rows = columns = {number: agent.name for number, agent in agents.items()}
-    par = Plan(result.rules, result.episode, result.schedule, len(agents), result.seed).par
+    par = _par(result)
     if result.schedule == "gauntlet":
         rows, columns = {0: names[0]}, {number: names[number] for number in names if number}
         edges = [(each.opponent, getattr(each, result.headline)) for each in result.pairings]

@@ -129,6 +129,7 @@ def summarise(
         episode=plan.episode,
         schedule=plan.schedule,
         seed=plan.seed,
+        scores=plan.scores,
         deals=max(contest.deals for contest in contests),
         hands=sum(contest.hands for contest in contests),
         matches=games if plan.episode == "match" else None,

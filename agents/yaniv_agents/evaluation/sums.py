@@ -44,8 +44,8 @@ class PartPlayer:
         plan = self.plan
         agents = [self.roster[number] for number in part.lineup]
         names = [self.roster.names[number] for number in part.lineup]
-        seats, seeds = plan.seats(part), plan.seeds(part)
-        return play(agents, seats, plan.rules, seeds, plan.episode, names=names, watchers=watchers)
+        games = plan.seats(part), plan.rules, plan.seeds(part), plan.episode
+        return play(agents, *games, names=names, watchers=watchers, scores=plan.first_scores(part))
 
     def __call__(self, part: ArenaPart) -> Arrays:
         plan, players = self.plan, self.plan.rules.players

@@ -21,7 +21,8 @@ from yaniv_env.specs.users import fresh, may_remember
 
 Indices = NDArray[np.int64]
 Watcher = Callable[[Engine, Indices, Indices, Actions], None]
-"""Called before each step with an engine, its rows in play, their table numbers and the actions."""
+"""Called before each step with an engine, its rows in play, their table numbers and the actions.
+It may change the actions."""
 Listener = Callable[[Engine, Indices, StepResult], None]
 """Called after each step with the same engine and rows, and the result."""
 
@@ -73,17 +74,21 @@ def play(
     names: Sequence[str] | None = None,
     watchers: Sequence[Watcher] = (),
     listeners: Sequence[Listener] = (),
+    scores: Indices | None = None,
 ) -> Outcomes:
     """Play one hand or match for each table seed.
 
     ``seats`` says which of ``agents`` sits where: one row for all tables, or one for each.
+    ``scores`` has a row for each, if they do not begin at 0.
     An agent that fails raises ``AgentError``, with its entry in ``names`` and the position.
     A seed may come many times, but no object of a user's is shown a deal twice.
     """
     first = seeds[:_TABLES_AT_ONCE]
     engine = Engine(rules, len(first), episode=episode, auto_reset=False, seeds=first)
+    if scores is not None:
+        engine.set_scores(scores[: len(first)])
     seating = np.broadcast_to(seats, (len(seeds), rules.players))
-    queue = _Queue(Memories(engine, agents), np.arange(len(first)), seeds, len(first))
+    queue = _Queue(Memories(engine, agents), np.arange(len(first)), seeds, scores)
     return _run(queue, *_cast(agents, names, seating, seeds), watchers, listeners=listeners)
 
 
@@ -106,7 +111,7 @@ def play_out(
     seating = np.broadcast_to(seats, (len(engine), engine.rules.players))
     tables = np.flatnonzero(~engine.done)
     memories.keep(tables, auto_reset=False)
-    queue = _Queue(memories, tables, np.zeros(0, np.int64), 0)
+    queue = _Queue(memories, tables, np.zeros(0, np.int64))
     return _run(queue, *_cast(agents, names, seating, engine.records["seed"]), watchers, first)
 
 
@@ -136,16 +141,21 @@ def _times_before(values: Indices) -> Indices:
 class _Queue:
     """The tables in play, at ``rows`` of an engine, and the seeds of those that wait for a row."""
 
-    def __init__(self, memories: Memories, tables: Indices, seeds: Indices, started: int) -> None:
+    def __init__(
+        self, memories: Memories, tables: Indices, seeds: Indices, scores: Indices | None = None
+    ) -> None:
         self.memories, self.tables, self.rows = memories, tables, np.arange(len(tables))
-        self._seeds, self._started = seeds, started
+        self._seeds, self._scores, self._started = seeds, scores, len(tables)
 
     def replace(self, finished: Indices) -> None:
         """Start waiting tables in place of finished ones, given as positions in ``rows``."""
-        seeds = self._seeds[self._started : self._started + len(finished)]
+        waiting = slice(self._started, self._started + len(finished))
+        seeds = self._seeds[waiting]
         reused, dropped = finished[: len(seeds)], finished[len(seeds) :]
         if len(reused):
             self.memories.engine.reset(self.rows[reused], seeds)
+            if self._scores is not None:
+                self.memories.engine.set_scores(self._scores[waiting], self.rows[reused])
             self.memories.begin(self.rows[reused])
             self.tables = self.tables.copy()  # A watcher may have kept the old array.
             self.tables[reused] = np.arange(self._started, self._started + len(seeds))

@@ -1,5 +1,3 @@
-import dataclasses
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +6,10 @@ from yaniv_agents import call_chart, make_agent
 from yaniv_agents.calling import charting, fitting
 from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.calling.endings import ENDING
-from yaniv_agents.calling.fitting import THIN, Sample, fixed_chart
-from yaniv_agents.chart.situations import KNOWN, MOMENTS, situations
+from yaniv_agents.calling.fitting import THIN
+from yaniv_agents.calling.sample import Sample
+from yaniv_agents.chart.policy import Page
+from yaniv_agents.chart.situations import KNOWN, MOMENTS, Grid, situations
 from yaniv_agents.jobs.play import play
 from yaniv_env import Engine, Rules
 from yaniv_env.engine.state import NOBODY
@@ -93,19 +93,21 @@ def test_a_game_without_a_chance_to_call_gives_an_empty_chart(tmp_path):
     make_agent(f"greedy:chart={tmp_path}", rules)
 
 
-def test_chances_in_one_deal_count_as_one_sample():
+def test_chances_in_one_deal_count_as_one_sample_and_the_first_gives_the_risk():
     def cell(repeats):
         endings = np.zeros((400, repeats + 1), ENDING)
         endings["table"], endings["total"], endings["fewest"] = np.arange(400)[:, None], 3, 2
         endings["margin"][:, :-1] = np.random.default_rng(0).normal(0, 15, (400, 1))
         endings["chance_for"][:, -1] = NOBODY
-        sample = Sample(endings.ravel(), 1, MEASURES["margin"])
-        never = dataclasses.replace(fixed_chart(sample, (0, 5)), threshold=0)
-        return next(iter(sample.weigh(never).values()))
+        endings["asaf"][:, 1:], endings["asaf"][::4] = True, True
+        sample = Sample(endings.ravel(), endings["margin"].reshape(-1, 1), MEASURES["margin"], 1)
+        return next(iter(sample.weigh(Page.blank(Grid((0, 5), ()), 0)).values()))
 
     once, often = cell(1), cell(9)
     assert (often.chances, often.deals) == (3600, 400)
     assert often.value.half_width == pytest.approx(once.value.half_width)
+    assert often.asaf_risk == once.asaf_risk
+    assert (often.asaf_risk.mean, often.repeat_risk.mean) == (0.25, 1)
 
 
 @pytest.mark.parametrize(

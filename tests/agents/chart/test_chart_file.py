@@ -1,14 +1,18 @@
 import json
 
+import numpy as np
 import pytest
 
 from support import DATA
 from yaniv_agents import make_agent
 from yaniv_env import Engine, Rules, YanivError
 from yaniv_env.actions import CALL
+from yaniv_env.specs.probabilities import action_probabilities
 
 SAMPLE = DATA / "chart_v1.json"
+SECOND = DATA / "chart_v2.json"
 RULES = Rules(players=4)
+PAGE = {"threshold": 0, "totals": [5], "rounds": [], "moves": {}}
 LONG = "Kc Qc 9s 8s 2s"
 
 
@@ -32,6 +36,26 @@ def test_a_chart_of_the_first_version_still_plays():
     assert not calls(SAMPLE, "2h", "Kd")
     assert calls(SAMPLE, "2h", "Kd", known=["", "Kd", "", ""])
     assert not calls(SAMPLE, "6h", "Kd Ks 4d")
+
+
+def test_the_first_page_that_fits_the_scores_decides():
+    assert calls(SECOND, "5h", "Kd", scores=[165, 0, 0, 195])
+    assert not calls(SECOND, "5h", "Kd", scores=[165, 195, 0, 0])
+    assert not calls(SECOND, "2h", "Kd", scores=[166, 0, 0, 195])
+    assert calls(SECOND, "2h", "Kd", scores=[159, 0, 0, 195])
+    with pytest.raises(YanivError, match="made for score_limit=200, not score_limit=250"):
+        make_agent(f"greedy:chart={SECOND}", RULES.replace(score_limit=250))
+
+
+def test_a_digit_calls_so_many_times_in_ten():
+    engine, agent = Engine(RULES, 1000), make_agent(f"lookahead:chart={SECOND}", RULES)
+    for table in range(len(engine)):
+        engine.set_position({"hands": ["5h", "Kd Ks", LONG, LONG], "offer": "7h"}, table, table)
+    seen = engine.view(), engine.action_mask()
+    assert np.mean(agent.act(*seen) == CALL) == pytest.approx(0.3, abs=0.04)
+    stated = action_probabilities(agent, *seen)
+    assert stated[:, CALL] == pytest.approx(0.3)
+    assert stated.sum(axis=1) == pytest.approx(1)
 
 
 def test_what_a_chart_leaves_out_goes_by_its_threshold(tmp_path):
@@ -59,7 +83,7 @@ def test_a_chart_is_for_its_own_game_unless_it_says_otherwise(tmp_path):
     ("change", "said"),
     [
         ({"format": "yaniv-chart-study"}, "is not a yaniv-chart file.* name the chart.json"),
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
         ({"treshold": 3}, "did you mean 'threshold'"),
         ({"threshold": "three"}, "threshold"),
         ({"totals": []}, "totals"),
@@ -70,6 +94,12 @@ def test_a_chart_is_for_its_own_game_unless_it_says_otherwise(tmp_path):
         ({"moves": {"turn": {"low": {"6": ""}}}}, "no key '6'"),
         ({"moves": {"turn": {"low": {"5": "CCCC|CCC"}}}}, r"\['low'\]\['5'\] needs 3 groups of 4"),
         ({"moves": {"turn": {"low": {"5": "CCCC|CCCC|CCCX"}}}}, "has 'X': write C"),
+        (
+            {"at_scores": [PAGE | {"scores": "1,2"}]},
+            r"at_scores\[0\] needs a score for each of the 4",
+        ),
+        ({"at_scores": [PAGE | {"scores": [1, 2, 3, "9-4"]}]}, "'9-4' is no score"),
+        ({"at_scores": [PAGE | {"scores": [1, 2, 3, 4]}] * 2}, "scores of an earlier page"),
     ],
 )
 def test_a_damaged_chart_is_refused_with_the_place_and_the_cause(tmp_path, change, said):

@@ -17,6 +17,7 @@ def command(
         int | None, option("--hands", "N", "Hands a pairing, all seatings counted [20000].")
     ] = None,
     matches: Annotated[int | None, option("--matches", "N", "Whole matches instead.")] = None,
+    scores: options.Scores = None,
     precision: Annotated[
         float | None,
         option(
@@ -57,6 +58,7 @@ def command(
     Examples:
       yaniv arena lookahead greedy --hands 20000
       yaniv arena counter lookahead greedy --precision 0.1 --out league
+      yaniv arena counter greedy --matches 2000 --scores 150,190,195
       yaniv arena runs/mine greedy lookahead counter --schedule gauntlet
     """
     from yaniv_agents.evaluation.league import arena
@@ -68,9 +70,10 @@ def command(
     with progress_bar(unit) as progress:
         result = arena(
             *agents,
-            rules=options.chosen_rules(rules, players, settings),
+            rules=options.chosen_rules(rules, players, settings, scores),
             hands=hands,
             matches=matches,
+            scores=scores,
             precision=precision,
             schedule=cast(Schedule | None, schedule and schedule.lower()),
             names=names or (),

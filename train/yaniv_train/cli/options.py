@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 from rich.console import Console
 
+from yaniv_agents.jobs.scores import read_scores
 from yaniv_env.errors import RulesError, brief, printable
 from yaniv_env.io.fields import identifier
 from yaniv_env.io.formats import json_text
@@ -22,6 +23,12 @@ Players = Annotated[
 Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="FIELD=VALUE", help="Override one rule. May be repeated."),
+]
+Scores = Annotated[
+    str | None,
+    typer.Option(
+        "--scores", metavar="N,N", help="Begin here: the first agent's, then the others'."
+    ),
 ]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="Decides every deal and random choice.")]
 Workers = Annotated[
@@ -54,9 +61,15 @@ def given(**values: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if value is not None}
 
 
-def chosen_rules(name: str, players: int | None, settings: list[str] | None) -> Rules:
-    """The rules that ``--rules``, ``--players`` and ``--set`` add up to."""
-    return resolve_rules(name, **overrides(settings, players))
+def chosen_rules(
+    name: str, players: int | None, settings: list[str] | None, scores: str | None = None
+) -> Rules:
+    """The rules that ``--rules``, ``--players`` and ``--set`` add up to.
+
+    Unless they give the table's size, ``--scores`` does.
+    """
+    seated = {} if scores is None else {"players": len(read_scores(scores))}
+    return resolve_rules(name, **seated | overrides(settings, players))
 
 
 def overrides(settings: list[str] | None, players: int | None = None) -> dict[str, Any]:

@@ -19,6 +19,10 @@ def command(
     chart: Annotated[
         bool, typer.Option("--chart", help="Make a call chart, in place of the sweep.")
     ] = False,
+    equilibrium: Annotated[
+        bool, typer.Option("--equilibrium", help="Find what a whole table of AGENT can play.")
+    ] = False,
+    scores: options.Scores = None,
     thresholds: Annotated[
         str | None,
         typer.Option(metavar="LIST", help="Such as 0-5 or 0,3,7; by default up to the call limit."),
@@ -28,7 +32,7 @@ def command(
     ] = "margin",
     hands: Annotated[
         int | None,
-        typer.Option(metavar="N", help="Hands for each threshold, or for the chart (300000)."),
+        typer.Option(metavar="N", help="Hands for each threshold, or for a chart (300000)."),
     ] = None,
     precision: Annotated[
         float | None,
@@ -69,6 +73,8 @@ def command(
       yaniv thresholds
       yaniv thresholds lookahead counter --players 2,4,8 --objective points
       yaniv thresholds --chart --players 4 --out chart4
+      yaniv thresholds --equilibrium --players 5 --set call_limit=7
+      yaniv thresholds counter --chart --scores 150,190 --objective matches_won
     """
     from yaniv_agents.calling.card import card_text
     from yaniv_agents.calling.chart_result import CallChart, card_of
@@ -84,7 +90,9 @@ def command(
     of_chart = options.given(iterations=iterations)
     _check_flags(chart, [*of_sweep, *["no-cross-table"] * no_cross_table], list(of_chart), sizes)
     shared = options.given(
-        rules=options.chosen_rules(rules, min(sizes, default=None), settings),
+        rules=options.chosen_rules(rules, min(sizes, default=None), settings, scores),
+        scores=scores,
+        equilibrium=equilibrium,
         thresholds=thresholds,
         objective=objective,
         hands=hands,
@@ -105,8 +113,8 @@ def command(
         options.show(result, as_json)
     if out is not None:
         options.remark(f"Report: {out / PAGE_FILE}", as_json)
-        if chart:
-            options.remark(f"To play it: AGENT:chart={out / CHART_FILE}", as_json)
+        for name in [CHART_FILE] if isinstance(result, CallChart) else result.chart_files():
+            options.remark(f"To play it: AGENT:chart={out / name}", as_json)
 
 
 def _check_flags(
