@@ -66,8 +66,9 @@ floors:
 
 # What the package ships, and what the manual publishes.
 champion: install
-	$(YANIV) train --config train/champion/duel.toml --out runs/duel
-	$(YANIV) train --config train/champion/general.toml --out runs/general
+	for stage in duel-1 duel-2 general-1 general-2; do \
+		$(YANIV) train --config train/champion/$$stage.toml --out runs/$$stage || exit; \
+	done
 
 equity: install
 	$(BIN)/python -m yaniv_train.fit_equity champion --overwrite \

@@ -5,7 +5,8 @@ import pytest
 
 from yaniv_agents import Features, make_agent
 from yaniv_env import Engine, Recall, Rules, YanivError
-from yaniv_train import SelfPlay
+from yaniv_train import SelfPlay, TrainConfig
+from yaniv_train.selfplay.actors import rota
 
 RULES = Rules(players=3, score_limit=30)
 
@@ -89,3 +90,18 @@ def test_features_list_the_legal_actions_in_order():
     draws = features.choices[:, :, Features.columns("choices").index("draws")]
     assert np.array_equal(draws == 1, features.actions == 106)
     assert draws.any()
+
+
+@pytest.mark.parametrize(
+    ("settings", "shares"),
+    [
+        ({"episode": "both"}, [1 / 6] * 6),
+        ({"focus": 0.6}, [0.6, 0.2, 0.2]),
+        ({"focus": 0.1}, [1 / 3] * 3),
+        ({"episode": "both", "match_share": 0.6, "focus": 0.5}, [0.2, 0.3, *[0.1, 0.15] * 2]),
+    ],
+)
+def test_each_game_gets_its_share_of_the_play(settings, shares):
+    turns = np.bincount(rota(TrainConfig(players=[4, 2, 3], **settings)))
+    assert turns / turns.sum() == pytest.approx(shares, rel=0.05)
+    assert turns.min() == 1 or len(set(shares)) > 1

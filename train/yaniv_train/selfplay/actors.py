@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from yaniv_agents.network.features.encode import Floats
+from yaniv_agents.network.features.encode import Floats, Indices
 from yaniv_env import Engine, Rules
 from yaniv_env.engine.rulebook import Episode
 from yaniv_env.rules.clubs import draw_club
@@ -32,6 +32,20 @@ def games_of(config: TrainConfig) -> list[tuple[Rules, Episode]]:
     random = np.random.default_rng(derive_seed(config.seed, "clubs"))
     clubs = [(draw_club(random), episodes[n % len(episodes)]) for n in range(config.clubs)]
     return [*itertools.product(config.rules, episodes), *clubs]
+
+
+def rota(config: TrainConfig) -> Indices:
+    """The numbers of ``games_of``, each as many times as its share of play asks for."""
+    games = games_of(config)
+    by_episode = {"hand": 1 - config.match_share, "match": config.match_share}
+    shares = np.array([by_episode[episode] for _, episode in games])
+    first = np.arange(len(games)) < (2 if config.episode == "both" else 1)
+    wanted = shares[~first].sum() * config.focus / (1 - config.focus)
+    shares[first] *= max(wanted / shares[first].sum(), 1)
+    # The shortest rota that comes within a twentieth of every share.
+    turns = shares / shares.min() * np.arange(1, 11)[:, None]
+    fits = (np.abs(turns.round() - turns) <= turns / 20).all(axis=1)
+    return np.arange(len(games)).repeat(turns[fits.argmax()].round().astype(np.int64))
 
 
 def is_staged(network: AnyNetwork) -> bool:

@@ -26,6 +26,8 @@ class TrainConfig(RunConfig):
         0.5, "The share of tables given to `opponents`; the rest are self-play.", ge=0, le=1
     )
     clubs: int = setting(0, "Clubs' rules to draw at random, and learn too.", ge=0, le=MAX_GAMES)
+    focus: float = setting(0, "The least share of play for the first of `rules`.", ge=0, le=0.9)
+    match_share: float = setting(0.5, "With `both`, the share of matches.", ge=0.1, le=0.9)
     shape: Shape = setting(
         Shape(width=64, head_width=32, seat_width=16), "The network's size, unless `init` decides."
     )

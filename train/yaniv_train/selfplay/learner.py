@@ -47,7 +47,7 @@ class SelfPlayLearner:
         self.agent, self._processes = self.model.agent(), processes
         self._device = device = device_of(network)
         self._seed = derive_seed(config.seed, f"training/{processes.rank}")
-        self._order = np.random.default_rng(self._seed).permutation(len(actors.games_of(config)))
+        self._order = np.random.default_rng(self._seed).permutation(actors.rota(config))
         self._at_once = min(len(self._order), actors.GAMES_AT_ONCE)
         self.steps_each = self._at_once * config.tables * config.horizon * processes.size
 
