@@ -21,7 +21,7 @@ $(INSTALLED): pyproject.toml constraints.txt
 	touch $@
 
 demo: install
-	$(YANIV) train --steps 3000000 --seed $(SEED) --workers 1 --out $(DEMO)
+	$(YANIV) train --steps 2200000 --seed $(SEED) --workers 1 --out $(DEMO)
 	$(YANIV) arena $(DEMO) random greedy lookahead counter --schedule gauntlet --name trained \
 		--hands 20000 --seed $(SEED) --out $(DEMO)/arena
 
@@ -66,7 +66,7 @@ floors:
 
 # What the package ships, and what the manual publishes.
 champion: install
-	for stage in duel-1 duel-2 general-1 general-2; do \
+	for stage in duel-1 duel-2 general-1 general-2 general-3; do \
 		$(YANIV) train --config train/champion/$$stage.toml --out runs/$$stage || exit; \
 	done
 

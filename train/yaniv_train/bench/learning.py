@@ -18,7 +18,7 @@ from yaniv_train.bench.timing import Effort, Measurement
 _MOST_SEEDS = 3
 _HANDS = 40_000
 _MOST_RUNS = 6
-_STEPS_A_SECOND = 2_500_000
+_STEPS_A_SECOND = 5_000_000
 """A run of the ``threads`` row has this many steps for each of ``seconds``."""
 
 

@@ -33,9 +33,7 @@ def command(
             "mixed: different agents at one table.",
         ),
     ] = None,
-    names: Annotated[
-        list[str] | None, option("--name", "TEXT", "What to call each agent, in order.")
-    ] = None,
+    names: options.Names = None,
     rules: options.RulesName = "yaniv",
     players: options.Players = None,
     settings: options.Settings = None,

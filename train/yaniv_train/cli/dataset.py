@@ -23,9 +23,7 @@ def command(
     episode: Annotated[
         str, option("--episode", "match|hand", "Play whole matches, or single hands [match].")
     ] = "match",
-    names: Annotated[
-        list[str] | None, option("--name", "TEXT", "What to call each agent, in order.")
-    ] = None,
+    names: options.Names = None,
     rules: options.RulesName = "yaniv",
     players: options.Players = None,
     settings: options.Settings = None,

@@ -30,6 +30,10 @@ Scores = Annotated[
         "--scores", metavar="N,N", help="Begin here: the first agent's, then the others'."
     ),
 ]
+Names = Annotated[
+    list[str] | None,
+    typer.Option("--name", metavar="TEXT", help="What to call each agent, in order."),
+]
 Seed = Annotated[int, typer.Option("--seed", min=0, help="Decides every deal and random choice.")]
 Workers = Annotated[
     int | None,

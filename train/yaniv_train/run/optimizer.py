@@ -1,7 +1,11 @@
 """Optimisers that treat a hidden layer's weights as one matrix, with Adam for the rest.
 
 Torch has no SOAP, and its Muon always works in bfloat16, which most processors only emulate.
+
+The layers are small, and every call to torch hands Python's lock to the actors and waits to get it
+back. So wherever it can, one ``_foreach`` call does the work for all layers.
 """
+# ruff: noqa: SLF001
 
 from collections.abc import Mapping
 from typing import Any
@@ -44,8 +48,8 @@ class MatrixOptimizer(torch.optim.Optimizer):
         """What is remembered about a hidden layer before its first step."""
         return {"momentum": torch.zeros_like(weights)}
 
-    def direction(self, gradient: Tensor, state: State) -> Tensor:
-        """A hidden layer's step at a rate of 1. It brings ``state`` up to date."""
+    def directions(self, gradients: list[Tensor], states: list[State]) -> list[Tensor]:
+        """The hidden layers' steps at a rate of 1. It brings their ``states`` up to date."""
         raise NotImplementedError
 
     @torch.no_grad()
@@ -57,11 +61,11 @@ class MatrixOptimizer(torch.optim.Optimizer):
             used = [each for each in group["params"] if each.grad is not None]
             if not group["hidden"]:
                 self._adam(used, group)
-                continue
-            for weights in used:
-                direction = self.direction(weights.grad, self._state_of(weights, group))
-                weights.mul_(1 - group["lr"] * group["weight_decay"])
-                weights.sub_(direction, alpha=group["lr"])
+            elif used:
+                states = [self._state_of(weights, group) for weights in used]
+                directions = self.directions([weights.grad for weights in used], states)
+                torch._foreach_mul_(used, 1 - group["lr"] * group["weight_decay"])
+                torch._foreach_sub_(used, directions, alpha=group["lr"])
         return loss
 
     def _adam(self, used: list[Any], group: Mapping[str, Any]) -> None:
@@ -109,9 +113,13 @@ def _is_hidden(name: str, weights: Tensor) -> bool:
 class Muon(MatrixOptimizer):
     """Steps by the orthogonalised Nesterov momentum (Jordan et al., 2024)."""
 
-    def direction(self, gradient: Tensor, state: State) -> Tensor:
-        ahead = gradient.lerp(state["momentum"].lerp_(gradient, 1 - MOMENTUM), MOMENTUM)
-        return orthogonalise(ahead).mul_(_ADAM_SIZE * max(ahead.shape) ** 0.5)
+    def directions(self, gradients: list[Tensor], states: list[State]) -> list[Tensor]:
+        momenta = [state["momentum"] for state in states]
+        torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+        return [
+            orthogonalise(ahead).mul_(_ADAM_SIZE * max(ahead.shape) ** 0.5)
+            for ahead in torch._foreach_lerp(gradients, momenta, MOMENTUM)
+        ]
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
@@ -140,20 +148,42 @@ class Soap(MatrixOptimizer):
             state[f"{side}_axes"] = torch.eye(size).to(weights)
         return super().first_state(weights) | state
 
-    def direction(self, gradient: Tensor, state: State) -> Tensor:
-        step, fresh = int(state["step"].add_(1)), 1 - _SOAP_MEMORY
-        state["outputs"].addmm_(gradient, gradient.T, beta=_SOAP_MEMORY, alpha=fresh)
-        state["inputs"].addmm_(gradient.T, gradient, beta=_SOAP_MEMORY, alpha=fresh)
-        if step <= 2 or step % _SOAP_REFRESH == 0:
-            _turn_axes(state)
-        left, right = state["outputs_axes"], state["inputs_axes"]
-        momentum = left.T @ state["momentum"].lerp_(gradient, 1 - MOMENTUM) @ right
-        variance = state["variance"].lerp_((left.T @ gradient @ right).square_(), fresh)
-        unbiased = (1 - _SOAP_MEMORY**step) ** 0.5 / (1 - MOMENTUM**step)
+    def directions(self, gradients: list[Tensor], states: list[State]) -> list[Tensor]:
+        keys = "step", "momentum", "variance"
+        counts, momenta, variances = ([state[key] for state in states] for key in keys)
+        torch._foreach_add_(counts, 1)
+        steps, fresh = torch.stack(counts).tolist(), 1 - _SOAP_MEMORY
+        for gradient, state, step in zip(gradients, states, steps, strict=True):
+            state["outputs"].addmm_(gradient, gradient.T, beta=_SOAP_MEMORY, alpha=fresh)
+            state["inputs"].addmm_(gradient.T, gradient, beta=_SOAP_MEMORY, alpha=fresh)
+            if step <= 2 or step % _SOAP_REFRESH == 0:
+                _turn_axes(state)
+        back = [(state["outputs_axes"], state["inputs_axes"].T) for state in states]
+        onto_axes = [(left.T, right.T) for left, right in back]
+
+        torch._foreach_lerp_(momenta, gradients, 1 - MOMENTUM)
+        turned, squares = _between(onto_axes, momenta), _between(onto_axes, gradients)
+        torch._foreach_mul_(squares, squares)
+        torch._foreach_lerp_(variances, squares, fresh)
+        spreads = torch._foreach_sqrt(variances)
+        torch._foreach_add_(spreads, 1e-8)
+        torch._foreach_div_(turned, spreads)
+        unbiased = [(1 - _SOAP_MEMORY**step) ** 0.5 / (1 - MOMENTUM**step) for step in steps]
+        torch._foreach_mul_(turned, unbiased)
         # Just after the axes turn, a variance may be far too small for its momentum.
-        turned = momentum.div_(variance.sqrt().add_(1e-8)).mul_(unbiased).clamp_(-1, 1)
+        torch._foreach_clamp_min_(turned, -1)
+        torch._foreach_clamp_max_(turned, 1)
+        directions = _between(back, turned)
         # Rounding must not move the weights of an input that has never had a gradient.
-        return (left @ turned @ right.T).mul_(state["inputs"].diagonal() > 0)
+        seen = torch._foreach_sign([state["inputs"].diagonal() for state in states])
+        torch._foreach_mul_(directions, seen)
+        return directions
+
+
+def _between(sides: list[tuple[Tensor, Tensor]], matrices: list[Tensor]) -> list[Tensor]:
+    """Each matrix, multiplied on the left and on the right."""
+    pairs = zip(sides, matrices, strict=True)
+    return [torch.linalg.multi_dot((left, matrix, right)) for (left, right), matrix in pairs]
 
 
 def _turn_axes(state: State) -> None:

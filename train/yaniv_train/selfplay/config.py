@@ -34,11 +34,15 @@ class TrainConfig(RunConfig):
     late_starts: float = setting(
         0.5, "The share of matches that begin at scores where a lot hangs on a hand.", ge=0, le=1
     )
-    keep: float = setting(0.5, "The share of decisions that are learnt from.", gt=0, le=1)
+    horizon: int = setting(24, "Decisions at each table in one iteration.", ge=1, le=256)
+    gae_lambda: float = setting(0.95, "λ of the advantage estimate; γ is 1.", ge=0, le=1)
+    entropy_start: float = setting(0.07, "The entropy bonus at the start.", ge=0, le=10)
+    entropy_end: float = setting(0.015, "And at the end.", ge=0, le=10)
+    keep: float = setting(0.4, "The share of decisions that are learnt from.", gt=0, le=1)
     optimizer: Annotated[Literal["soap", "muon"], Word] = setting("soap", "For the hidden layers.")
     tables: int = setting(1024, "Tables of each game, and rows in a minibatch.", ge=2, le=65_536)
-    learning_rate: float = setting(0.015, "At the start; it falls evenly to 0.", gt=0, le=1)
-    weight_decay: float = setting(0.01, "On the hidden layers, times the rate.", ge=0, le=1)
+    learning_rate: float = setting(0.012, "At the start; it falls evenly to 0.", gt=0, le=1)
+    weight_decay: float = setting(0.15, "On the hidden layers, times the rate.", ge=0, le=1)
     value_weight: float = setting(0.5, "The critic's share of the loss.", ge=0, le=100)
     belief_weight: float = setting(0.2, "The belief's share of the loss.", ge=0, le=100)
     shaping: float = setting(
