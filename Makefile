@@ -69,6 +69,8 @@ champion: install
 	for stage in duel-1 duel-2 general-1 general-2 general-3; do \
 		$(YANIV) train --config train/champion/$$stage.toml --out runs/$$stage || exit; \
 	done
+	cp runs/duel-2/weights.safetensors agents/yaniv_agents/weights/v2/duel.safetensors
+	cp runs/general-3/weights.safetensors agents/yaniv_agents/weights/v2/general.safetensors
 
 equity: install
 	$(BIN)/python -m yaniv_train.fit_equity champion --overwrite \

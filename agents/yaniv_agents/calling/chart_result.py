@@ -11,7 +11,7 @@ from yaniv_agents.calling.card import Block, Card, Square, card_text, move_mark
 from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.calling.fitting import THIN
 from yaniv_agents.calling.study import Equilibrium, Study
-from yaniv_agents.chart.file import chart_data, chart_text
+from yaniv_agents.chart.file import chart_data, chart_text, read_chart
 from yaniv_agents.chart.policy import CALL_NOW, PLAY_ON, Chart, Page
 from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS, Grid
 from yaniv_agents.reports.tables import TextTable
@@ -41,7 +41,7 @@ class ChartCell(Frozen):
     """One situation. ``value`` is what calling gains over playing on by the chart.
 
     ``asaf_risk`` is at a player's first meeting with it in a hand, and ``repeat_risk`` at later
-    ones. A ``thin`` cell was seen in too few deals, and its move is the best fixed threshold's.
+    ones. A ``thin`` cell was seen in too few deals, and has no move of its own.
     """
 
     moment: str
@@ -127,9 +127,17 @@ class CallChart(Study):
 
     def save(self, path: PathLike, overwrite: bool = False) -> Path:
         """Write the moves as a file for the agent option ``chart=FILE``."""
-        return write_text(path, chart_text(self.chart or self._chart_of_cells()), overwrite)
+        return write_text(path, chart_text(self._chart_data()), overwrite)
 
-    def _chart_of_cells(self) -> dict[str, Any]:
+    @property
+    def page(self) -> Page:
+        """The moves that the card shows."""
+        chart = read_chart(self._chart_data())
+        return next(iter(chart.at_scores.values()), chart.usual)
+
+    def _chart_data(self) -> dict[str, Any]:
+        if self.chart is not None:
+            return self.chart
         page = Page.blank(self.grid, self.threshold)
         for cell in self.cells:
             if not cell.thin:
@@ -178,6 +186,8 @@ def card_of(study: CallChart) -> Card:
         "c p": "too close to be sure",
         "(C) (P)": f"thin (under {THIN} deals): threshold {study.threshold} decides",
     }
+    if study.equilibrium:
+        meanings["(C) (P)"] += ", or a riskier call"
     if any(cell.move == "mix" for cell in study.cells):
         meanings["C3"] = "call 3 times in 10"
     legend = [([Square(mark) for mark in marks.split()], text) for marks, text in meanings.items()]
@@ -189,7 +199,7 @@ def card_of(study: CallChart) -> Card:
 
 def _blocks(study: CallChart) -> Iterator[Block]:
     """A block for each moment and state of knowledge that came up."""
-    grid = study.grid
+    grid, rates = study.grid, study.page.by_cell
     cells = {study.place(cell): cell for cell in study.cells}
     moments = [moment for moment in MOMENTS if grid.rows(moment, study.rules)]
     for moment, known in sorted({place[:2] for place in cells}):
@@ -198,8 +208,8 @@ def _blocks(study: CallChart) -> Iterator[Block]:
         rows = {
             grid.total_labels[row]: [
                 [
-                    _square(cells.get((moment, known, row, stage, fewest)), study, grid.totals[row])
-                    for fewest in range(len(FEWEST))
+                    _square(cells.get((moment, known, row, stage, fewest)), study, rate)
+                    for fewest, rate in enumerate(rates[moment, known, row, stage])
                 ]
                 for stage in range(len(stages))
             ]
@@ -210,16 +220,16 @@ def _blocks(study: CallChart) -> Iterator[Block]:
         yield Block(f"{lead} {_KNOWN[KNOWN[known]]}", headings, rows)
 
 
-def _square(cell: ChartCell | None, study: CallChart, total: int) -> Square:
-    by_threshold = "(C)" if total <= study.threshold else "(P)"
+def _square(cell: ChartCell | None, study: CallChart, rate: float) -> Square:
+    thin_mark = "(C)" if rate else "(P)"
     if cell is None:
-        return Square(by_threshold, evidence="never came up")
+        return Square(thin_mark, evidence="never came up")
     evidence = (
         f"calling gains {study.measure.show(cell.value, signed=True)}; Asaf risk, in percent, "
         f"{MEASURES['asaf_rate'].show(cell.asaf_risk)}; {cell.chances:,} chances"
     )
     if cell.thin:
-        return Square(by_threshold, evidence=evidence)
+        return Square(thin_mark, evidence=evidence)
     return Square(move_mark(cell.call_rate, cell.value), f"{cell.asaf_risk.mean:.0%}", evidence)
 
 

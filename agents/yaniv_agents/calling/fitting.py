@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from yaniv_agents.calling.sample import Cell, Sample
-from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Page, Rates
-from yaniv_agents.chart.situations import MOMENTS
+from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Flags, Page, Rates
+from yaniv_agents.chart.situations import MOMENTS, Grid
 
 Roles = Sequence[Sequence[int]]
 """The seats, in groups that see the same scores and so share a page."""
@@ -89,7 +89,7 @@ def settle(sample: Sample, roles: Roles, start: Sequence[Page], *, by_cell: bool
 
     Each role responds to the table as it is, with a move for each cell or with one threshold, and
     goes a shrinking step that way. Responses that cycle so end in a mix. ``start`` are blank pages
-    on one grid, whose thresholds go on deciding the thin cells.
+    on one grid, whose thresholds decide the thin cells, unless a riskier cell calls.
     """
     grid = start[0].grid
     cells = grid.cells(sample.endings)
@@ -116,7 +116,18 @@ def settle(sample: Sample, roles: Roles, start: Sequence[Page], *, by_cell: bool
     pages = []
     for page, moves, unsaid in zip(start, (average * CALL_NOW).round(), thin, strict=True):
         threshold = page.threshold if by_cell else int(totals[2 * moves >= CALL_NOW].max())
-        plain = unsaid if by_cell else moves == CALL_NOW * (totals <= threshold)
-        moves[plain] = BY_THRESHOLD
+        if by_cell:
+            safer = _safer_than((moves == CALL_NOW) & ~unsaid, grid)
+            moves[unsaid] = np.where(safer, CALL_NOW, BY_THRESHOLD)[unsaid]
+        else:
+            moves[moves == CALL_NOW * (totals <= threshold)] = BY_THRESHOLD
         pages.append(Page(grid, threshold, moves.astype(np.int8).reshape(grid.shape)))
     return pages
+
+
+def _safer_than(cells: Flags, grid: Grid) -> Flags:
+    """Those cells, and their like with a lower total, an earlier stage or more cards against."""
+    flags = np.logical_or.accumulate(cells.reshape(grid.shape), axis=-1)
+    for axis in (-3, -2):
+        flags = np.flip(np.logical_or.accumulate(np.flip(flags, axis), axis), axis)
+    return flags.ravel()

@@ -124,12 +124,14 @@ def load_chart(path: PathLike) -> Chart:
     """The chart in a file, or in the ``chart.json`` of a folder."""
     path = file_in(path, CHART_FILE)
     data = read_json(read_text(path, MAX_BYTES), path)
-    hint = f"name the {CHART_FILE} that `yaniv thresholds --chart --out DIR` writes"
     with reported_as(FileError, f"{path}: "):
-        return _chart(validate(_ChartFile, FORMAT.open(plain_keys(data), hint)))
+        return read_chart(data)
 
 
-def _chart(file: _ChartFile) -> Chart:
+def read_chart(data: Any) -> Chart:
+    """The inverse of ``chart_data``."""
+    hint = f"name the {CHART_FILE} that `yaniv thresholds --chart --out DIR` writes"
+    file = validate(_ChartFile, FORMAT.open(plain_keys(data), hint))
     rules = None if file.rules is None else Rules.from_settings(file.rules)
     at_scores: dict[Spans, Page] = {}
     for number, page in enumerate(file.at_scores):

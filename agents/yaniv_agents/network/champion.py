@@ -7,7 +7,7 @@ from yaniv_env.rules import Rules
 CHAMPION, CHAMPION_V1 = "champion", "champion-v1"
 
 _WEIGHTS = Path(__file__).parents[1] / "weights"
-FOLDERS = {CHAMPION: _WEIGHTS / "v1", CHAMPION_V1: _WEIGHTS / "v1"}
+FOLDERS = {CHAMPION: _WEIGHTS / "v2", CHAMPION_V1: _WEIGHTS / "v1"}
 _LIMITS = ("max_turns", "max_hands", "min_players")
 """Rules that make no difference to good play."""
 

@@ -46,6 +46,15 @@ def test_nobody_gains_much_on_the_chart_by_a_threshold_or_by_refitting(folder):
     assert "only a best response" not in " ".join(str(study).split())
 
 
+def test_a_thin_square_calls_where_a_riskier_one_does():
+    endings = np.zeros((100, 2), TABLE_ENDING)
+    endings["chance_for"], endings["total"], endings["fewest"] = [0, NOBODY], 3, 2
+    worths = np.tile([[5, -5], [0, 0]], (100, 1))
+    sample = Sample.joined([(endings.ravel(), worths)], MEASURES["margin"], 1)
+    (page,) = settle(sample, [[0, 1]], [Page.blank(Grid((0, 2, 3, 5), ()), 0)], by_cell=True)
+    assert page.by_cell[0, 0, :, 0].tolist() == [[1] * 4, [0, 1, 1, 1], [0, 1, 1, 1], [0] * 4]
+
+
 def test_a_best_response_is_no_equilibrium(tmp_path):
     call_chart("lookahead", rules=QUICK, hands=30_000, confirm=False, workers=1, out=tmp_path)
     table = f"lookahead:chart={tmp_path}"

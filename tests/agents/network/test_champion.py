@@ -1,5 +1,6 @@
 """The agent that ships with the package."""
 
+import hashlib
 import random
 import warnings
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 import yaniv_agents
 from support.games import EVERY_TABLE, advance, mixed_rules
 from yaniv_agents import arena, make_agent
+from yaniv_agents.network.champion import champion_file
 from yaniv_agents.network.weights import load_weights
 from yaniv_env import Engine, Rules
 from yaniv_env.engine.native.bits import RANK_OF
@@ -27,14 +29,14 @@ def test_the_weights_are_small_and_say_how_they_were_made():
 
 def test_it_knows_every_preset_at_every_size():
     with warnings.catch_warnings(action="error"):
-        for name in set(FULL_SIZE) - {"slapdown"}:
+        for name in FULL_SIZE:
             for players in range(Rules.preset(name).min_players, 9):
                 assert make_agent("champion", Rules.preset(name, players=players)).network
 
 
-def test_under_other_rules_it_warns_once():
-    with pytest.warns(UserWarning, match="not trained with asaf_penalty=17") as caught:
-        [make_agent("champion", Rules(asaf_penalty=17)) for _ in range(2)]
+def test_it_warns_once_and_only_outside_the_range_of_club_rules():
+    with pytest.warns(UserWarning, match="not trained with asaf_penalty=77") as caught:
+        [make_agent("champion", Rules(asaf_penalty=points)) for points in (17, 77, 77)]
     assert len(caught) == 1
 
 
@@ -49,6 +51,12 @@ def test_it_plays_any_rules_legally(seed):
         assert mask[np.arange(8), actions].all()
         assert ((risk := agent.asaf_risk(view)) >= 0).all() and (risk <= 1).all()  # noqa: PT018
         engine.step(actions)
+
+
+def test_the_first_champion_is_frozen():
+    digests = [hashlib.sha256(file.read_bytes()).hexdigest()[:16] for file in FILES[:2]]
+    assert digests == ["89649d6701086263", "a5544ec4c50293e5"]
+    assert FILES[:2] == [champion_file(Rules(players=n), "champion-v1") for n in (2, 4)]
 
 
 def test_it_beats_the_best_baseline():
