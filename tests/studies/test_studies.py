@@ -52,7 +52,7 @@ def test_the_suite_charges_for_a_win_passed_up_and_not_for_one_taken():
 
 
 def test_each_family_of_positions_is_what_it_says(monkeypatch):
-    monkeypatch.setattr(score_positions, "_HANDS", 200)
+    monkeypatch.setattr(score_positions, "_HANDS", 600)
     played, rng = score_positions.played_positions(Rules(), 0), np.random.default_rng(0)
 
     def called(family):

@@ -193,7 +193,7 @@ def _cells(fit: Fit) -> list[ChartCell]:
                 fewest_cards=FEWEST[fewest],
                 move="call" if rates[place] == 1 else "mix" if rates[place] else "play on",
                 call_rate=rates[place],
-                thin=cell.deals < fitting.THIN or fit.page.moves[place] == BY_THRESHOLD,
+                thin=cell.deals < fitting.THIN or bool(fit.page.moves[place] == BY_THRESHOLD),
                 **vars(cell),
             )
         )

@@ -51,10 +51,10 @@ def test_it_sees_that_a_call_would_hand_over_an_exact_total():
 
 def test_a_table_with_no_past_still_gets_sensible_beliefs():
     late = advise(TABLE, turn=16)
-    first = advise(TABLE, opponents=[5], turn=0)
+    first = advise(TABLE, hand="Ah As Ac 2d Jo", opponents=[5], turn=0)
     assert late.opponents[0].mean < 11  # Two cards at random are worth 12.6.
     assert 0.02 < late.asaf_risk < 0.4
-    assert first.opponents[0].mean == pytest.approx(5 * 6.5, abs=2)
+    assert first.opponents[0].mean == pytest.approx(5 * 326 / 48, abs=2)
     assert first.asaf_risk == 0
 
 

@@ -17,6 +17,8 @@ from support import DATA
 from yaniv_agents.network.weights import load_weights
 from yaniv_env import YanivError
 from yaniv_train import TrainConfig, resume, train
+from yaniv_train.run.devices import threads
+from yaniv_train.selfplay import trainer
 from yaniv_train.selfplay.checkpoint import Checkpoint
 from yaniv_train.selfplay.learner import SelfPlayLearner
 
@@ -86,6 +88,8 @@ def test_a_signal_stops_the_run_after_its_iteration(yaniv, monkeypatch, number):
 
 @pytest.mark.parametrize("workers", [2, 4])
 def test_with_actors_on_threads_a_resumed_run_ends_as_an_unbroken_one(monkeypatch, workers):
+    # Torch's own threads spin while they wait, which takes minutes on a busy machine.
+    monkeypatch.setattr(trainer, "threads", lambda count: threads(1))
     iterate = SelfPlayLearner.iterate
     config = TrainConfig.load("run.toml", workers=workers, steps=3072, checkpoint_seconds=99)
 

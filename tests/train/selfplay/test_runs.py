@@ -164,7 +164,9 @@ def test_overwriting_keeps_the_users_own_files(yaniv):
     assert len(list(Path("run/tensorboard").iterdir())) == 1
 
 
-def test_the_example_script_trains_and_plays(capsys):
+def test_the_example_script_trains_and_plays(capsys, monkeypatch):
+    # So little training seldom ends a hand, so few are played.
+    monkeypatch.setattr("yaniv_agents.arena", lambda *a, **kw: arena(*a, **kw | {"hands": 8}))
     runpy.run_path(str(ROOT / "train" / "train_self_play.py"))["main"](0.001)
     assert "lookahead" in capsys.readouterr().out
 
@@ -174,7 +176,7 @@ def test_exploit_reports_its_gain_with_its_budget(yaniv):
     assert status == 0
     assert "lower bound" in out
     result = Exploit.load("reply")
-    assert (result.agent, result.hands, result.steps) == ("random", 200, 4096 * 8)
+    assert (result.agent, result.hands, result.steps) == ("random", 200, 2048 * 16)
     assert result.gain == arena("reply", "random", hands=200).margin
 
 
