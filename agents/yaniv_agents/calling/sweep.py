@@ -111,7 +111,7 @@ def sweep_thresholds(
     with runner:
         if out is not None:
             run = identity(list(studies), asdict(studies[job]))
-            run |= {"equilibrium": hands} if equilibrium else {}
+            run |= {"equilibrium": hands or DEFAULT_HANDS} if equilibrium else {}
             charts = chart_names([job.rules.players for job in studies]) if equilibrium else []
             output = runner.keep_in(out, run, [*REPORT_FILES, *charts], overwrite)
         sweep = partial(_sweep_equilibrium, hands) if equilibrium else _sweep_table
