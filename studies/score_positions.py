@@ -31,7 +31,6 @@ from yaniv_env.specs import make_agent
 from yaniv_env.specs.protocol import Actions
 
 Random = np.random.Generator
-Count = Annotated[int, typer.Option(min=2)]
 
 PLAIN_WIN = {
     "hands": ["Ac 3d", "Kd Qs", "Kh Js"],
@@ -281,8 +280,8 @@ def examples(spec: str, played: Engine, seed: int) -> list[list[str]]:
 
 def main(
     agent: Annotated[str, typer.Argument()] = "champion",
-    positions: Annotated[Count, typer.Option(help="Of each family at each table size.")] = 32,
-    playouts: Annotated[Count, typer.Option(help="Pairs of matches for those.")] = 640,
+    positions: Annotated[int, typer.Option(min=2, help="Of each family at each table size.")] = 32,
+    playouts: Annotated[int, typer.Option(min=2, help="Pairs of matches for those.")] = 640,
     players: Annotated[list[int] | None, typer.Option(help="Table sizes [2 and 3].")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:

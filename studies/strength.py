@@ -1,15 +1,20 @@
 """The champion against its rivals, as the tables of docs/results.md: ``make strength``."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
 import typer
 
-from yaniv_agents import ArenaResult, arena
+from yaniv_agents import ArenaResult, arena, make_agent
+from yaniv_agents.evaluation.plan import Plan
+from yaniv_agents.jobs.parts import Part, whole_deals
+from yaniv_agents.jobs.play import play, win_shares
+from yaniv_agents.jobs.workers import Workers
 from yaniv_agents.reports.measures import Measure
 from yaniv_agents.reports.tables import TextTable
-from yaniv_agents.stats.intervals import Estimate
+from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env import Rules
 from yaniv_env.rules.clubs import draw_club
 from yaniv_env.rules.presets import FULL_SIZE
@@ -32,11 +37,32 @@ def percent(rate: Estimate) -> str:
 
 def against_par(result: ArenaResult) -> str:
     """The matches won or the margin, in bold unless its whole interval is above par."""
-    if result.matches is None:
-        text, above = f"{result.margin:+.2f}", result.margin.low > 0
-    else:
-        text, above = percent(result.win_rate), result.win_rate.low > 1 / result.rules.players
-    return text if above else f"**{text}**"
+    if result.matches is not None:
+        return _won(result.win_rate, result.rules)
+    return f"{result.margin:+.2f}" if result.margin.low > 0 else f"**{result.margin:+.2f}**"
+
+
+def _won(rate: Estimate, rules: Rules) -> str:
+    return percent(rate) if rate.low > 1 / rules.players else f"**{percent(rate)}**"
+
+
+@dataclass(frozen=True)
+class Cell:
+    """The arena's matches for one cell of a grid, in one batch, which is quicker for so few."""
+
+    agents: tuple[str, str]
+    rules: Rules
+    matches: int
+    seed: int
+
+    def won(self) -> Estimate:
+        """The first agent's share."""
+        rules, plan = self.rules, Plan(self.rules, "match", "gauntlet", 2, self.seed)
+        part = Part(deals=whole_deals(self.matches, rules.players))
+        agents = [make_agent(name, rules, self.seed) for name in self.agents]
+        places = play(agents, seats := plan.seats(part), rules, plan.seeds(part), "match").places
+        by_deal = win_shares(places)[seats == 0].reshape(part.deals, -1).sum(axis=1)
+        return Tally.of(by_deal, rules.players).rate()
 
 
 def describe(rules: Rules) -> str:
@@ -84,10 +110,14 @@ def main(
         results = (against(rivals[0], *size, Rules(players=players)) for size in sizes)
         return [str(players), *map(against_par, results)]
 
-    def by_rival(rules: Rules) -> list[str]:
-        results = (against(name, "matches", matches, rules) for name in rivals)
-        par = f"{100 / rules.players:.1f}"
-        return [describe(rules), str(rules.players), par, *map(against_par, results)]
+    def by_rival(games: Sequence[Rules]) -> Iterator[list[str]]:
+        count = max(round(matches * scale), 1)
+        cells = [Cell((agent, name), rules, count, seed) for rules in games for name in rivals]
+        with Workers(workers) as pool:
+            rates = pool.map(Cell.won, cells)
+            for rules in games:
+                won, par = [_won(next(rates), rules) for _ in rivals], 100 / rules.players
+                yield [describe(rules), str(rules.players), f"{par:.1f}", *won]
 
     if duel:
         header = ["against", "margin", "hands won %", "own calls failed %", "matches won %"]
@@ -102,10 +132,10 @@ def main(
     header = ["game", "players", "par %", *(f"won against `{name}` %" for name in rivals)]
     if match_grid:
         sizes = ((name, n) for name in FULL_SIZE for n in (Rules.preset(name).min_players, 4, 6))
-        table(header, (by_rival(Rules.preset(name, players=n)) for name, n in sizes))
+        table(header, by_rival([Rules.preset(name, players=n) for name, n in sizes]))
     if clubs:
         rng = np.random.default_rng(derive_seed(seed, "clubs to be measured"))
-        table(header, (by_rival(draw_club(rng)) for _ in range(clubs)))
+        table(header, by_rival([draw_club(rng) for _ in range(clubs)]))
 
 
 if __name__ == "__main__":

@@ -1,18 +1,35 @@
 """The commands behind the champion's published figures, at a tiny size."""
 
 import numpy as np
+import pytest
 
 from studies import reliability, score_positions, strength
-from yaniv_agents import MatchEquity
+from support import release
+from yaniv_agents import MatchEquity, arena
 from yaniv_agents.search.policy import NO_ACTION
 from yaniv_env import Engine, Rules
 from yaniv_env.actions import CALL, DRAW, throw
+
+
+@pytest.mark.parametrize(
+    "program",
+    ["studies.score_positions", "studies.review", "studies.solving", "yaniv_train.fit_equity"],
+)
+def test_each_program_of_the_makefile_starts(program):
+    assert "--help" in release.flags(program)
 
 
 def test_strength_prints_a_row_for_each_baseline_and_game(capsys):
     strength.main("greedy", rival=["lookahead"], clubs=2, scale=0.002, workers=1)
     lines = capsys.readouterr().out.splitlines()
     assert sum(line.startswith("| `") for line in lines) == 4 + 4 + 16 + 24 + 2
+
+
+def test_a_cell_of_the_grid_is_what_the_arena_finds():
+    rules = Rules(players=3, score_limit=50)
+    found = arena("lookahead", "greedy", rules=rules, matches=60, seed=4, workers=1).win_rate
+    cell = strength.Cell(("lookahead", "greedy"), rules, 60, 4).won()
+    assert vars(cell) == pytest.approx(vars(found))
 
 
 def test_the_champions_risk_tracks_the_calls_that_would_fail():

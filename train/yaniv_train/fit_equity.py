@@ -27,8 +27,6 @@ from yaniv_env.rules.clubs import GAMES, TABLE_SIZES, draw_club
 from yaniv_env.seeds import derive_seed
 from yaniv_env.specs import make_agent
 
-Count = Annotated[int, typer.Option(min=1)]
-
 _OF_HANDS = ("traits", "traits_bias", "shapes", "shapes_bias")
 _TURNS = 30
 """For each player. One stalled hand would otherwise take longer than all the rest."""
@@ -238,9 +236,9 @@ def fit_equity(agent: str, clubs: int, hands_each: int, rounds: int, seed: int) 
 def main(
     agent: Annotated[str, typer.Argument()] = "champion",
     out: Annotated[Path, typer.Option(help="The file to write.")] = Path("equity.json"),
-    clubs: Annotated[Count, typer.Option(help="Sets of rules to play under.")] = 240,
-    hands_each: Annotated[Count, typer.Option("--hands", help="Hands for each.")] = 384,
-    rounds: Annotated[Count, typer.Option(help="Rounds of value iteration.")] = 32,
+    clubs: Annotated[int, typer.Option(min=1, help="Sets of rules to play under.")] = 240,
+    hands_each: Annotated[int, typer.Option("--hands", min=1, help="Hands for each.")] = 384,
+    rounds: Annotated[int, typer.Option(min=1, help="Rounds of value iteration.")] = 32,
     seed: Annotated[int, typer.Option(min=0)] = 0,
     overwrite: bool = False,
 ) -> None:
