@@ -1,17 +1,15 @@
 """Play what is missing of the study, and write its page and pictures."""
 
 import argparse
-import operator
+import contextlib
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from studies.when_to_call.findings import work_out
-from studies.when_to_call.page import write_up
-from studies.when_to_call.parts import CHAMPION
+from studies.when_to_call.lab import Lab
+from studies.when_to_call.page import chart_name, write_up
 from studies.when_to_call.pictures import pictures
-from studies.when_to_call.plan import CHARTED, STANDARD, Setting, make_plan
-from yaniv_agents.jobs.parts import Arrays, Part
 from yaniv_agents.jobs.runner import Runner, progress_bar
 from yaniv_env.errors import YanivError, require
 from yaniv_env.io.files import new_folder, write_bytes, write_text
@@ -21,27 +19,30 @@ ROOT = Path(__file__).parents[2]
 MAX_SCALE = 20
 
 
-def results(parts: Sequence[Part], kept: Path, workers: int | None) -> Iterator[Arrays]:
-    """Each part's arrays: read from the folder ``kept``, or played and stored there."""
+@contextlib.contextmanager
+def open_lab(kept: Path, scale: float, workers: int | None) -> Iterator[Lab]:
+    """A lab that reads what is in the folder ``kept``, and stores there what it plays."""
     with progress_bar("parts") as progress, Runner(workers, progress=progress) as runner:
         runner.keep_in(
             kept, {"study": "when to call", "endings": "by table"}, files=[], overwrite=False
         )
-        yield from runner.run(operator.methodcaller("play"), parts)
+        yield Lab(runner, kept / "charts", scale)
 
 
 def study(scale: float, workers: int | None, out: Path, kept: Path) -> None:
-    """Write the page into ``out``, and its pictures into ``out/images``."""
+    """Write the page into ``out``, with its pictures in ``images`` and its ``charts``."""
     if not 0 < scale <= MAX_SCALE:
         raise YanivError(f"--scale must be above 0 and at most {MAX_SCALE}, not {scale:g}")
     require("train", "the champion", "torch", "safetensors")
-    images = new_folder(out / "images", overwrite=True)
-    plan = make_plan(scale)
-    charted = [Setting(STANDARD, players, CHAMPION) for players in CHARTED]
-    findings = work_out(plan, results(plan.parts, kept, workers), charted)
-    page = write_up(findings, plan)
+    for name in ("images", "charts"):
+        new_folder(out / name, overwrite=True)
+    with open_lab(kept, scale, workers) as lab:
+        findings = work_out(lab)
+    page = write_up(findings)
     for name, data in pictures(findings).items():
-        write_bytes(images / name, data, overwrite=True)
+        write_bytes(out / name, data, overwrite=True)
+    for setting, chart in findings.equilibria.items():
+        chart.save(out / f"{chart_name(setting)}.json", overwrite=True)
     print(write_text(out / "when-to-call.md", page.text, overwrite=True))
     if page.unsupported:
         names = "; ".join(page.unsupported)

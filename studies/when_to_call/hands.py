@@ -1,27 +1,28 @@
-"""From the parts' arrays to the figures on the page."""
+"""What ways of calling gain in single hands, and the pocket chart."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from studies.when_to_call import plan
+from studies.when_to_call.lab import Lab
 from studies.when_to_call.parts import Hands, Table
-from studies.when_to_call.plan import STANDINGS, Plan, Setting
-from studies.when_to_call.thumbs import RULES_OF_THUMB, by_thumb
+from studies.when_to_call.plan import Setting
+from studies.when_to_call.thumbs import FOR_THE_HAND, Thumbs
 from yaniv_agents.calling.choices import HAND_OBJECTIVES, MEASURES
 from yaniv_agents.calling.fitting import best_threshold, improve
 from yaniv_agents.calling.sample import Cell, Sample
-from yaniv_agents.chart.policy import Flags, Page
-from yaniv_agents.chart.situations import MOMENTS, Grid
+from yaniv_agents.chart.policy import Flags, Page, Rates
+from yaniv_agents.chart.situations import MOMENTS, Grid, situations
 from yaniv_agents.jobs.parts import Arrays
-from yaniv_agents.stats.intervals import Estimate, Tally
+from yaniv_env import View
 from yaniv_env.engine.state import Records
 
 MANY_CARDS = 3
-"""The chart's last column stands for this many cards or more."""
+"""The pocket chart's last column stands for this many cards or more."""
 _PASSES = 8
+_DEALS_IN_A_PART = 4_000
 
 
 class Pick(NamedTuple):
@@ -29,6 +30,37 @@ class Pick(NamedTuple):
 
     best: int
     as_good: list[int]
+
+
+class PocketChart:
+    """A chart for a player who looks only at their total and the card counts."""
+
+    def __init__(self, picking: Arrays, limit: int) -> None:
+        sample = lone_player(picking | {"endings": self.blur(picking["endings"])})
+        grid = Grid(tuple(range(limit + 1)), ())
+        blank = Page.blank(grid, best_threshold(sample, grid.totals))
+        self.page = improve(sample, blank, _PASSES).page
+        self.cells = sample.weigh(self.page)
+
+    @staticmethod
+    def blur(seen: Records) -> Records:
+        """The same chances, as its reader tells them apart."""
+        blurred = seen.copy()
+        blurred["known"], blurred["round"] = 0, 1
+        blurred["fewest"] = seen["fewest"].clip(max=MANY_CARDS)
+        return blurred
+
+    def square(self, total: int, fewest: int) -> tuple[float, Cell | None]:
+        """How often it calls there, and why."""
+        place = (0, 0, total, 0, fewest - 1)
+        number = int(np.ravel_multi_index(place, self.page.grid.shape))
+        return self.page.by_cell[place], self.cells.get(number)
+
+    def __call__(self, view: View) -> Rates:
+        return self.page.rates(self.blur(situations(view)))
+
+    def __repr__(self) -> str:
+        return f"PocketChart({self.page.by_cell.tolist()})"
 
 
 class HandFindings:
@@ -39,12 +71,12 @@ class HandFindings:
         self.has_limit = table.rules.highest_call is not None
         self.limit = table.highest if table.rules.highest_call is None else table.rules.highest_call
         self.picks = {
-            name: self._pick(_sample(picking, name), _sample(fresh, name))
+            name: self._pick(lone_player(picking, name), lone_player(fresh, name))
             for name in HAND_OBJECTIVES
         }
         self.best, self.as_good = self.picks["margin"]
 
-        sample = _sample(fresh)
+        sample = lone_player(fresh)
         endings, fixed = sample.endings, self._thresholds(sample)
         always, opening = fixed[-1], _is_opening(endings)
         self.deals = sample.deals
@@ -53,12 +85,12 @@ class HandFindings:
         self.own_way = sample.gain(endings["sure"], always)
         self.opening = sample.gain(fixed[self.best], fixed[self.best] & ~opening)
 
-        thumbs = [opening | by_thumb(n, self.players)(endings) for n in range(RULES_OF_THUMB + 1)]
+        thumbs = [opening | Thumbs(n).calls(endings, self.rules) for n in range(FOR_THE_HAND + 1)]
         self.each_rule = [sample.gain(more, fewer) for fewer, more in itertools.pairwise(thumbs)]
         self.thumbs = sample.gain(thumbs[-1], always)
-        self.cells: dict[tuple[int, int], Cell] = {}
         if charted:
-            self.chart = sample.gain(self._make_chart(picking).rates(_blurred(endings)), always)
+            self.pocket = pocket = PocketChart(picking, self.limit)
+            self.chart = sample.gain(pocket.page.rates(pocket.blur(endings)), always)
 
     def _thresholds(self, sample: Sample) -> list[Flags]:
         return [_is_opening(sample.endings) | sample.up_to(k) for k in range(self.limit + 1)]
@@ -69,19 +101,9 @@ class HandFindings:
         leads = [checked.gain(fixed[best], calls) for calls in fixed]
         return Pick(best, [k for k, lead in enumerate(leads) if not lead.low > 0])
 
-    def _make_chart(self, picking: Arrays) -> Page:
-        """It fills ``cells`` too, by total and fewest cards."""
-        sample = _sample(picking | {"endings": _blurred(picking["endings"])})
-        grid = Grid(tuple(range(self.limit + 1)), ())
-        fit = improve(sample, Page.blank(grid, best_threshold(sample, grid.totals)), _PASSES)
-        for number, cell in fit.cells.items():
-            _, _, total, _, column = np.unravel_index(number, grid.shape)
-            self.cells[int(total), int(column) + 1] = cell
-        return fit.page
 
-
-def _sample(arrays: Arrays, objective: str = "margin") -> Sample:
-    """For each seat in turn, while the others call in their own way."""
+def lone_player(arrays: Arrays, objective: str = "margin") -> Sample:
+    """A sample for each seat in turn, while the others call in their own way."""
     sample = Sample.joined([(arrays["endings"], arrays[objective])], MEASURES[objective], 1)
     return sample.against(sample.endings["sure"])
 
@@ -92,63 +114,20 @@ def _is_opening(endings: Records) -> Flags:
     return flags
 
 
-def _blurred(endings: Records) -> Records:
-    """The same chances, for a player who looks only at their total and the card counts."""
-    blurred = endings.copy()
-    blurred["known"], blurred["round"] = 0, 1
-    blurred["fewest"] = endings["fewest"].clip(max=MANY_CARDS)
-    return blurred
-
-
-class ScoreFinding(NamedTuple):
-    """One kind of chance at one standing."""
-
-    chances: int
-    calls: Estimate
-    gain: Estimate
-
-
-@dataclass(frozen=True)
-class Findings:
-    """Everything on the page. Matches go by rules used, scores by standing and kind."""
-
-    hands: dict[Setting, HandFindings]
-    matches: dict[int, Estimate]
-    scores: dict[tuple[str, str], ScoreFinding]
-
-
-def work_out(plan: Plan, results: Iterator[Arrays], charted: Sequence[Setting]) -> Findings:
-    """Read ``results``, which come in the order of ``plan.parts``, one table at a time."""
-    hands = {
-        setting: HandFindings(
-            parts[0].table, *_picking_and_fresh(parts, results), charted=setting in charted
-        )
-        for setting, parts in plan.hands.items()
-    }
-    matches = {part.rules_used: Estimate(*next(results)["won"].tolist()) for part in plan.matches}
-    return Findings(hands, matches, _score_findings(list(results)))
-
-
-def _picking_and_fresh(parts: Sequence[Hands], results: Iterator[Arrays]) -> list[Arrays]:
-    played = [next(results) for _ in parts]
-    arrays = {name: np.concatenate([each[name] for each in played]) for name in played[0]}
-    fresh = np.repeat([part.fresh for part in parts], [len(each["endings"]) for each in played])
-    if len(parts) == 1:
-        fresh = arrays["endings"]["table"] >= parts[0].deals // 2
-    return [{name: each[rows] for name, each in arrays.items()} for rows in (~fresh, fresh)]
-
-
-def _score_findings(results: Sequence[Arrays]) -> dict[tuple[str, str], ScoreFinding]:
-    safe, calls, gain = (
-        np.concatenate([arrays[name] for arrays in results]) for name in ("safe", "calls", "gain")
+def study_hands(lab: Lab) -> dict[Setting, HandFindings]:
+    """Every table of the plan. One table's endings are in memory at a time."""
+    played = lab.play(
+        {
+            (setting, fresh): Hands(setting.table(), fresh, deals=lab.scaled(deals)).split(
+                _DEALS_IN_A_PART
+            )
+            for setting, deals in plan.HANDS.items()
+            for fresh in (False, True)
+        }
     )
-    won = MEASURES["matches_won"]
     return {
-        (name, kind): ScoreFinding(
-            int(rows.sum()),
-            Tally.of(calls[rows, column]).rate(),
-            won.difference(Tally.of(gain[rows, column])),
+        setting: HandFindings(
+            setting.table(), next(played)[1], next(played)[1], charted=setting in plan.POCKET_CHARTS
         )
-        for column, name in enumerate(STANDINGS)
-        for kind, rows in (("safe", safe), ("doubtful", ~safe))
+        for setting in plan.HANDS
     }

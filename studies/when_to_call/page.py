@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 import jinja2
 
-from studies.when_to_call import plan, thumbs
-from studies.when_to_call.findings import Findings, HandFindings, Pick
-from studies.when_to_call.parts import CHAMPION, SEED
+from studies.when_to_call import plan, risks, thumbs
+from studies.when_to_call.findings import Findings
+from studies.when_to_call.hands import HandFindings, Pick
+from studies.when_to_call.parts import SEED
+from studies.when_to_call.plan import CHAMPION, STANDARD, Setting
 from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.reports.measures import MARGIN
+from yaniv_agents.stats.intervals import Estimate
 
 TEMPLATE = Path(__file__).with_name("page.md.jinja")
 UNSUPPORTED = " *(This run does not show that.)*"
@@ -24,7 +27,12 @@ class Page(NamedTuple):
     unsupported: list[str]
 
 
-def write_up(findings: Findings, played: plan.Plan) -> Page:
+def chart_name(setting: Setting) -> str:
+    """Where an equilibrium's file and picture go, from the page, but for their endings."""
+    return f"charts/{plan.GAMES[setting.game]}-{setting.players}"
+
+
+def write_up(findings: Findings) -> Page:
     """Fill in the template."""
     unsupported: list[str] = []
 
@@ -34,11 +42,11 @@ def write_up(findings: Findings, played: plan.Plan) -> Page:
         unsupported.append(name)
         return UNSUPPORTED
 
-    def at(players: int, agent: str = CHAMPION, game: str = plan.STANDARD) -> HandFindings:
-        return findings.hands[plan.Setting(game, players, agent)]
+    def at(players: int, agent: str = CHAMPION, game: str = STANDARD) -> HandFindings:
+        return findings.hands[Setting(game, players, agent)]
 
     def tables(
-        agents: Iterable[str], sizes: Iterable[int], games: Iterable[str] = (plan.STANDARD,)
+        agents: Iterable[str], sizes: Iterable[int], games: Iterable[str] = (STANDARD,)
     ) -> list[HandFindings]:
         return [at(*each) for each in itertools.product(sizes, agents, games)]
 
@@ -50,6 +58,7 @@ def write_up(findings: Findings, played: plan.Plan) -> Page:
     )
     environment.filters.update(points=MARGIN.show, percent=MEASURES["matches_won"].show)
     environment.filters.update(pick=_pick, gain=_gain, all_gain=_all_gain, count="{:,}".format)
+    environment.filters.update(fine=_fine)
     environment.tests["gain"] = lambda estimate: estimate.low > 0
     environment.tests["loss"] = lambda estimate: estimate.high < 0
     environment.tests["unclear"] = lambda estimate: estimate.low <= 0 <= estimate.high
@@ -57,14 +66,19 @@ def write_up(findings: Findings, played: plan.Plan) -> Page:
         claim=claim,
         at=at,
         tables=tables,
-        matches=findings.matches,
-        scores=findings.scores,
-        played=played,
+        found=findings,
+        chart_name=chart_name,
+        risks=risks,
         plan=plan,
         thumbs=thumbs,
         seed=SEED,
     )
     return Page(text, unsupported)
+
+
+def _fine(share: Estimate) -> str:
+    """A small change in a rate, in percentage points."""
+    return f"{100 * share.mean:+.2f} ±{100 * share.half_width:.2f}"
 
 
 def _all_gain(tables: Sequence[HandFindings], figure: str) -> bool:

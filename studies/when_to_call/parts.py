@@ -1,40 +1,61 @@
 """The pieces of play. A part's fields hold all that its result depends on, and are its key."""
 
 import hashlib
-import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from studies.when_to_call.thumbs import RULES_OF_THUMB, by_thumb
-from yaniv_agents import arena, make_agent
+from yaniv_agents import make_agent
 from yaniv_agents.calling.choices import HAND_OBJECTIVES, highest_threshold
 from yaniv_agents.calling.endings import STUDIED, find_endings, worths
-from yaniv_agents.chart.policy import Caller
-from yaniv_agents.chart.situations import KNOWN, SITUATION, situations
+from yaniv_agents.chart.file import read_chart
+from yaniv_agents.chart.policy import Caller, Chart, Rates
+from yaniv_agents.chart.situations import situations
+from yaniv_agents.equity.model import SHIPPED
 from yaniv_agents.jobs.parts import Arrays, Part
-from yaniv_agents.jobs.play import Indices, play, play_out, win_shares
-from yaniv_agents.network.champion import CHAMPION_V1, champion_file
-from yaniv_agents.stats.intervals import Floats
-from yaniv_env import Engine, Rules
+from yaniv_agents.jobs.play import Indices, play, win_shares
+from yaniv_agents.jobs.scores import Scores, seat_scores
+from yaniv_agents.network.champion import CHAMPION, champion_file
+from yaniv_env import Engine, Rules, View
 from yaniv_env.actions import CALL
+from yaniv_env.engine.state import Records
 from yaniv_env.errors import AgentError
 from yaniv_env.specs.protocol import Actions, Agent
 
 SEED = 0
-CHAMPION = CHAMPION_V1
 HIGHEST_WITHOUT_LIMIT = 15
+BAND = 5
+"""How many scores share a square of the score map."""
+
+Way = Callable[[View], Rates]
+"""A way of calling. Its ``repr`` must tell it from any other."""
 
 
-class MatchScore(NamedTuple):
-    """Two scores. With ``after_asaf``, ``own`` is the score that a failed call would lead to."""
+@dataclass(frozen=True)
+class UpTo:
+    """Calling by a fixed threshold."""
 
-    own: int
-    other: int
-    after_asaf: bool = False
+    threshold: int
+
+    def __call__(self, view: View) -> Rates:
+        return view.total <= self.threshold
+
+
+class ByChart:
+    """Calling by the contents of a chart's file, or if ``blind`` by its usual page alone."""
+
+    def __init__(self, data: object, *, blind: bool = False) -> None:
+        chart = read_chart(data)
+        self.chart = Chart(chart.rules, chart.usual) if blind else chart
+        self._key = json.dumps([data, blind])
+
+    def __call__(self, view: View) -> Rates:
+        return self.chart(view)
+
+    def __repr__(self) -> str:
+        return self._key
 
 
 @dataclass(frozen=True)
@@ -49,9 +70,7 @@ class Table:
         object.__setattr__(self, "digest", self._digest())
 
     def _digest(self) -> str:
-        weights = (
-            champion_file(self.rules, CHAMPION).read_bytes() if self.agent == CHAMPION else b""
-        )
+        weights = champion_file(self.rules).read_bytes() if self.agent == CHAMPION else b""
         rules = json.dumps(self.rules.identity(), separators=(",", ":"))
         return hashlib.sha256(rules.encode() + weights).hexdigest()
 
@@ -68,6 +87,23 @@ class Table:
             raise AgentError("the champion's weights changed during the study: run it again")
         return agent
 
+    def endings(self, engine: Engine) -> Records:
+        """Every way that these hands could end, if any one seat called in another way."""
+        agent = self.player()
+        return find_endings(
+            engine,
+            [Caller(agent, lambda view: np.zeros(len(view)))],
+            np.full((len(engine), self.rules.players), STUDIED),
+            [self.agent],
+            self.highest,
+            lambda view, mask: agent.act(view, mask) == CALL,
+        )
+
+
+def equity_digest() -> str:
+    """For the key of whatever is valued by match equity."""
+    return hashlib.sha256(SHIPPED.read_bytes()).hexdigest()
+
 
 @dataclass(frozen=True)
 class Hands(Part):
@@ -78,127 +114,130 @@ class Hands(Part):
 
     def play(self) -> Arrays:
         """Play the part."""
-        table, agent = self.table, self.table.player()
         seeds = self.seeds(SEED, f"study{' fresh' * self.fresh}")
-        engine = Engine(table.rules, self.deals, episode="hand", auto_reset=False, seeds=seeds)
-        endings = find_endings(
-            engine,
-            [Caller(agent, lambda view: np.zeros(len(view)))],
-            np.full((self.deals, table.rules.players), STUDIED),
-            [table.agent],
-            table.highest,
-            lambda view, mask: agent.act(view, mask) == CALL,
-        )
-        return {"endings": endings} | {
-            name: worths(endings, name, engine) for name in HAND_OBJECTIVES
+        engine = Engine(self.table.rules, self.deals, episode="hand", auto_reset=False, seeds=seeds)
+        endings = self.table.endings(engine)
+        return {"endings": endings} | {n: worths(endings, n, engine) for n in HAND_OBJECTIVES}
+
+
+@dataclass(frozen=True)
+class MatchHands(Part):
+    """Every ending of every hand of some matches, valued by match equity.
+
+    ``scores`` has each ending's mover's first, and ``match`` is each hand's.
+    """
+
+    table: Table
+    equity: str = field(default_factory=equity_digest)
+
+    def play(self) -> Arrays:
+        """Play the part."""
+        rules, begun, dealt = self.table.rules, np.full(self.deals, -1), []
+
+        def note_deals(engine: Engine, rows: Indices, matches: Indices, actions: Actions) -> None:
+            hand = engine.records["hand_number"][rows]
+            if (new := hand > begun[matches]).any():
+                dealt.append((matches[new], engine.records.take(rows[new])))
+                begun[matches] = hand
+
+        seeds = self.seeds(SEED, "study hands of matches")
+        play([self.table.player()], 0, rules, seeds, "match", watchers=[note_deals])
+        match, records = map(np.concatenate, zip(*dealt, strict=True))
+        engine = Engine(rules, episode="hand", auto_reset=False).with_records(records)
+        endings = self.table.endings(engine)
+        seats = rules.seat_at(endings["chance_for"][:, None], np.arange(rules.players))
+        return {
+            "endings": endings,
+            "matches_won": worths(endings, "matches_won", engine),
+            "scores": engine.scores()[endings["table"][:, None], seats],
+            "match": self.start + match,
         }
 
 
 @dataclass(frozen=True)
 class Matches(Part):
-    """Whole matches, in which one seat calls by some of the rules of thumb."""
+    """Whole matches, in which one seat calls in a given ``way``, and has the first ``scores``."""
 
     table: Table
-    rules_used: int
-    thumbs: str = field(default_factory=lambda: _thumbs_digest())
-
-    @property
-    def matches(self) -> int:
-        """Each deal is played in every seating."""
-        return self.deals * self.table.rules.players
+    way: Way
+    scores: Scores | None = None
 
     def play(self) -> Arrays:
         """Play the part."""
         rules, agent = self.table.rules, self.table.player()
-        calls = by_thumb(self.rules_used, rules.players)
-        studied = Caller(agent, lambda view: calls(situations(view)))
-        result = arena(studied, agent, rules=rules, matches=self.matches, seed=SEED, workers=1)
-        won = result.win_rate
-        return {"won": np.array([won.mean, won.low, won.high])}
+        own = (self.start + np.arange(self.deals)) % rules.players
+        studied = np.arange(rules.players) == own[:, None]
+        places = play(
+            [agent, Caller(agent, self.way)],
+            studied.astype(np.int64),
+            rules,
+            self.seeds(SEED, "study matches"),
+            "match",
+            scores=None if self.scores is None else seat_scores(rules, self.scores, own),
+        ).places
+        return {"won": win_shares(places)[studied]}
 
 
 @dataclass(frozen=True)
-class Scores(Part):
-    """The chances to call in some deals, each played to the match's end from each standing."""
+class Meetings(Part):
+    """The chances to call that come up in real play, for ``readers`` who call in a given ``way``.
+
+    Each has the situation ``seen``, a number for its ``reader`` and hand, and whether it ``failed``
+    when it was tried in a copy of the table.
+    """
 
     table: Table
-    standings: tuple[MatchScore, ...]
-    thumbs: str = field(default_factory=lambda: _thumbs_digest())
+    way: Way
+    readers: int
 
     def play(self) -> Arrays:
         """Play the part."""
-        seeds = self.seeds(SEED, "study scores")
-        return play_at_scores(self.table.player(), self.table.rules, seeds, self.standings)
+        rules, agent, met = self.table.rules, self.table.player(), []
+
+        def try_calls(engine: Engine, rows: Indices, deals: Indices, actions: Actions) -> None:
+            may = engine.action_mask(rows)[:, CALL] & (engine.to_move[rows] < self.readers)
+            if may.any():
+                fork = engine.fork(rows[may])
+                reader = (self.start + deals[may]) * rules.players + fork.to_move
+                seen = situations(fork.view())
+                met.append((seen, reader, fork.step(np.full(len(fork), CALL)).asaf.copy()))
+
+        seats = (np.arange(rules.players) < self.readers).astype(np.int64)
+        seeds = self.seeds(SEED, "study meetings")
+        play([agent, Caller(agent, self.way)], seats, rules, seeds, watchers=[try_calls])
+        columns = map(np.concatenate, zip(*met, strict=True))
+        return dict(zip(("seen", "reader", "failed"), columns, strict=True))
 
 
-def _thumbs_digest() -> str:
-    """Changes if the rules of thumb do."""
-    cases = itertools.product(range(16), range(1, 16), range(9), range(len(KNOWN)), [0])
-    seen = np.array(list(cases), SITUATION)
-    calls = [by_thumb(used, players)(seen) for used in range(4) for players in (2, 4)]
-    return hashlib.sha256(np.array(calls).tobytes()).hexdigest()
+@dataclass(frozen=True)
+class ScoreMap(Part):
+    """Whether the agent takes each hand's first chance to call, when it is put at other scores.
 
+    ``calls`` is by chance, own band of scores, and the band that each opponent is in.
+    """
 
-class Chance(NamedTuple):
-    """A table at which the seat to move may call. ``safe`` means that the rules of thumb would."""
+    table: Table
+    lowest: int
 
-    position: dict[str, Any]
-    seed: int
-    total: int
-    safe: bool
+    def play(self) -> Arrays:
+        """Play the part."""
+        rules, agent = self.table.rules, self.table.player()
+        taken, found = np.zeros(self.deals, np.bool_), []
 
+        def note_first(engine: Engine, rows: Indices, deals: Indices, actions: Actions) -> None:
+            first = engine.action_mask(rows)[:, CALL] & ~taken[deals]
+            taken[deals[first]] = True
+            found.append(engine.records.take(rows[first]))
 
-def find_chances(agent: Agent, rules: Rules, seeds: Indices) -> list[Chance]:
-    """Each hand's first doubtful chance, and the first safe one of half as many hands."""
-    found: dict[tuple[int, bool], Chance] = {}
-    calls = by_thumb(RULES_OF_THUMB, rules.players)
+        seeds = self.seeds(SEED, "study score map")
+        play([agent], 0, rules, seeds, watchers=[note_first])
+        chances = Engine(rules, auto_reset=False).with_records(np.concatenate(found))
+        mover = np.arange(rules.players) == chances.to_move[:, None]
+        within = np.random.default_rng(seeds).integers(BAND, size=mover.shape)
+        bands = range(self.lowest, rules.highest_score, BAND)
 
-    def note(engine: Engine, rows: Indices, deals: Indices, actions: Actions) -> None:
-        may_call = engine.action_mask(rows)[:, CALL]
-        seen = situations(engine.view(rows[may_call]))
-        columns = (rows[may_call], deals[may_call], seen["total"], calls(seen))
-        for row, deal, total, safe in zip(*(each.tolist() for each in columns), strict=True):
-            if (deal, safe) not in found:
-                found[deal, safe] = Chance(engine.position(row), int(seeds[deal]), total, safe)
+        def calls(own: int, others: int) -> Rates:
+            chances.set_scores(np.where(mover, own, others) + within)
+            return np.asarray(agent.act(chances.view(), chances.action_mask()) == CALL)
 
-    play([agent], 0, rules, seeds, watchers=[note])
-    chances = [found[key] for key in sorted(found)]
-    doubtful = [chance for chance in chances if not chance.safe]
-    return doubtful + [chance for chance in chances if chance.safe][: len(doubtful) // 2 + 1]
-
-
-def seated(chances: Sequence[Chance], rules: Rules, standings: Sequence[MatchScore]) -> Engine:
-    """A match for each chance and then each standing."""
-    engine = Engine(rules, len(chances) * len(standings), auto_reset=False)
-    for number, chance in enumerate(chances):
-        for column, (own, other, after_asaf) in enumerate(standings):
-            scores = [other, other]
-            failure = rules.asaf_penalty + chance.total
-            scores[chance.position["to_move"]] = own - failure * after_asaf
-            table = number * len(standings) + column
-            engine.set_position({**chance.position, "scores": scores}, table, chance.seed)
-    return engine
-
-
-def play_at_scores(
-    agent: Agent, rules: Rules, seeds: Indices, standings: Sequence[MatchScore]
-) -> Arrays:
-    """By chance and standing: whether the agent ``calls``, and a call's ``gain`` in matches."""
-    chances = find_chances(agent, rules, seeds)
-    engine = seated(chances, rules, standings)
-    calls = agent.act(engine.view(), engine.action_mask()) == CALL
-    called = _matches_won(agent, engine, np.full(len(engine), CALL))
-    others = engine.action_mask()
-    others[:, CALL] = False
-    played_on = _matches_won(agent, engine, agent.act(engine.view(), others))
-    return {
-        "safe": np.array([chance.safe for chance in chances]),
-        "calls": calls.reshape(len(chances), -1),
-        "gain": (called - played_on).reshape(len(chances), -1),
-    }
-
-
-def _matches_won(agent: Agent, engine: Engine, actions: Actions) -> Floats:
-    """The share of each match that the seat to move wins after ``actions``."""
-    places = play_out(engine, [agent], 0, first=actions).places
-    return win_shares(places)[np.arange(len(engine)), engine.to_move]
+        return {"calls": np.moveaxis([[calls(a, b) for b in bands] for a in bands], 2, 0)}

@@ -2,18 +2,20 @@
 
 from typing import Any, NamedTuple
 
-from studies.when_to_call.parts import CHAMPION, Hands, Matches, MatchScore, Scores, Table
-from studies.when_to_call.thumbs import RULES_OF_THUMB
-from yaniv_agents.jobs.parts import Part
+from studies.when_to_call.parts import Table
+from yaniv_agents.network.champion import CHAMPION
 from yaniv_env import Rules
 
-STANDARD = "Standard"
-AGENTS = ("greedy", "lookahead", "counter", CHAMPION)
+STANDARD, SLAPDOWN = "Standard", "Slap-down"
+GAMES = {STANDARD: "yaniv", SLAPDOWN: "slapdown"}
+"""Those that champions play."""
 BLIND = "lookahead"
+AGENTS = ("greedy", BLIND, "counter", CHAMPION)
 SIZES = range(2, 9)
 CHARTED = (2, 4, 8)
 USUAL_SIZE = 4
-"""For whole matches, and for the champion in the options and the sibling games."""
+SCORED = (2, USUAL_SIZE)
+"""The table sizes for champions' matches, and for all that depends on the scores."""
 
 OPTIONS: dict[str, dict[str, Any]] = {
     **{f"Limit {limit}": {"call_limit": limit} for limit in (6, 7, 10, 11, 13)},
@@ -29,31 +31,6 @@ SIBLINGS = {
     "Least Count": "least_count",
     "Declare": "declare",
 }
-STANDINGS = {
-    "level": MatchScore(150, 150),
-    "asaf_to_100": MatchScore(100, 70, after_asaf=True),
-    "other_near_100": MatchScore(95, 95),
-    "asaf_to_200": MatchScore(200, 170, after_asaf=True),
-    "asaf_out": MatchScore(175, 170),
-    "behind": MatchScore(190, 150),
-    "ahead": MatchScore(150, 199),
-    "both_at_edge": MatchScore(199, 199),
-}
-
-# Deals to pick on, by table size. As many again are fresh.
-_DEALS = {
-    "greedy": {2: 48_000, 4: 32_000, 8: 16_000},
-    "lookahead": {2: 48_000, 4: 32_000, 8: 16_000},
-    "counter": {2: 24_000, 4: 16_000, 8: 8_000},
-    CHAMPION: {2: 16_000, 3: 1_500, 4: 8_000, 8: 2_500},
-}
-_OTHER_DEALS = {"greedy": 8_000, "lookahead": 8_000, "counter": 4_000, CHAMPION: 250}
-_MATCHES = 8_000
-_SCORE_DEALS = 8_000
-_HANDS_IN_A_PART, _SCORES_IN_A_PART = 4_000, 1_000
-_FEW_DEALS = 1_000
-"""A part waits for its longest hand, so a small sample is played with its fresh deals as one."""
-_FEWEST = 4
 
 
 class Setting(NamedTuple):
@@ -61,21 +38,12 @@ class Setting(NamedTuple):
 
     game: str
     players: int
-    agent: str
+    agent: str = CHAMPION
 
-
-class Plan(NamedTuple):
-    """The parts behind each finding."""
-
-    hands: dict[Setting, list[Hands]]
-    matches: list[Matches]
-    scores: list[Scores]
-
-    @property
-    def parts(self) -> list[Part]:
-        """All of them, in the order of the fields."""
-        hands = [part for parts in self.hands.values() for part in parts]
-        return [*hands, *self.matches, *self.scores]
+    def table(self) -> Table:
+        """Its players and rules."""
+        preset, changes = (GAMES | SIBLINGS).get(self.game, "yaniv"), OPTIONS.get(self.game, {})
+        return Table(self.agent, Rules.preset(preset, players=self.players, **changes))
 
 
 def sizes_of(game: str) -> tuple[int, int]:
@@ -83,39 +51,38 @@ def sizes_of(game: str) -> tuple[int, int]:
     return Rules.preset(SIBLINGS.get(game, "yaniv")).min_players, USUAL_SIZE
 
 
-def make_plan(scale: float) -> Plan:
-    """Every part, with ``scale`` times the usual samples."""
-
-    def scaled(count: int) -> int:
-        return max(round(count * scale), _FEWEST)
-
-    deals = {
-        Setting(STANDARD, size, agent): _DEALS[agent].get(size, _OTHER_DEALS[agent])
-        for size in SIZES
-        for agent in AGENTS
-    } | {
-        Setting(game, size, agent): _OTHER_DEALS[agent]
-        for game in (*OPTIONS, *SIBLINGS)
-        for size in sizes_of(game)
-        for agent in (BLIND, CHAMPION)
-        if agent == BLIND or size == USUAL_SIZE
-    }
-    hands = {}
-    for setting, count in deals.items():
-        table = _table(setting)
-        if count <= _FEW_DEALS:
-            hands[setting] = [Hands(table, False, deals=2 * scaled(count))]
-        else:
-            samples = (Hands(table, fresh, deals=scaled(count)) for fresh in (False, True))
-            hands[setting] = [part for each in samples for part in each.split(_HANDS_IN_A_PART)]
-    blind = _table(Setting(STANDARD, USUAL_SIZE, BLIND))
-    length = scaled(_MATCHES // USUAL_SIZE)
-    matches = [Matches(blind, rules_used, deals=length) for rules_used in (0, RULES_OF_THUMB)]
-    duel, standings = _table(Setting(STANDARD, 2, CHAMPION)), tuple(STANDINGS.values())
-    scores = Scores(duel, standings, deals=scaled(_SCORE_DEALS)).split(_SCORES_IN_A_PART)
-    return Plan(hands, matches, scores)
+def _each_game(agent: str, counts: dict[int, int]) -> dict[Setting, int]:
+    return {Setting(game, size, agent): n for game in GAMES for size, n in counts.items()}
 
 
-def _table(setting: Setting) -> Table:
-    preset, changes = SIBLINGS.get(setting.game, "yaniv"), OPTIONS.get(setting.game, {})
-    return Table(setting.agent, Rules.preset(preset, players=setting.players, **changes))
+_CHEAP = {2: 48_000, 4: 32_000, 8: 16_000}
+HANDS = {
+    **{Setting(STANDARD, size, agent): 8_000 for agent in ("greedy", BLIND) for size in SIZES},
+    **{Setting(STANDARD, size, "counter"): 4_000 for size in SIZES},
+    **{Setting(game, n, BLIND): 8_000 for game in (*OPTIONS, *SIBLINGS) for n in sizes_of(game)},
+    **{Setting(STANDARD, n, "greedy"): deals for n, deals in _CHEAP.items()},
+    **_each_game(BLIND, _CHEAP),
+    **_each_game("counter", {2: 16_000, 4: 8_000, 8: 4_000}),
+    **_each_game(CHAMPION, {2: 12_000, 4: 6_000, 8: 4_000}),
+}
+"""Deals to pick a threshold or chart on. As many again are fresh."""
+POCKET_CHARTS = [Setting(STANDARD, size) for size in CHARTED]
+
+EQUILIBRIA = _each_game(CHAMPION, dict.fromkeys(CHARTED, 100_000))
+"""The hands that each is made from."""
+
+MATCHES = {
+    **_each_game(CHAMPION, {2: 7_200, 4: 3_600}),
+    **_each_game(BLIND, {2: 8_000, 4: 6_000, 8: 3_600}),
+}
+"""For each way of calling."""
+VALUED_MATCHES = {
+    **_each_game(CHAMPION, {2: 1_600, 4: 600}),
+    **_each_game(BLIND, {2: 3_200, 4: 1_600, 8: 800}),
+}
+"""Those whose every hand is valued by match equity."""
+
+STANDINGS = [(199, 199), (150, 199), (190, 190), (175, 150), (199,) * 4, (150, 195, 195, 195)]
+STANDING_HANDS, STANDING_MATCHES = 16_000, 8_000
+"""The hands behind a chart for one of those, and the matches that try it."""
+MAP_DEALS, MAP_FROM = 2_500, 61
