@@ -7,6 +7,7 @@ from yaniv_agents import Features, make_agent
 from yaniv_env import Engine, Recall, Rules, YanivError
 from yaniv_train import SelfPlay, TrainConfig
 from yaniv_train.selfplay.actors import rota
+from yaniv_train.selfplay.tables import LEARNER
 
 RULES = Rules(players=3, score_limit=30)
 
@@ -52,6 +53,28 @@ def test_each_seats_rewards_go_to_its_last_decision_across_rollouts(options, by_
     assert paid[following >= 0].any() == (options == {"reward": "margin"})
     # The pool has half of the tables, and the learner one seat at each of those.
     assert [len(set(column)) for column in seats.T] == [1, 1, 1, 3, 3, 3]
+
+
+def test_a_match_that_the_learner_is_out_of_is_given_up_and_can_be_replayed():
+    def seated(**options):
+        engine = Engine(Rules(players=4, score_limit=30), tables=16)
+        return SelfPlay(engine, ["greedy"], 1, by_hand=True, **options)
+
+    play, seen = seated(), []
+    act = play._memories.act
+
+    def watched(agent, rows):
+        learners = play.engine.scores(rows)[play._owners[rows] == LEARNER]
+        seen.append(learners.max())
+        return act(agent, rows)
+
+    play._memories.act = watched
+    for _ in range(200):
+        play.step(play.mask.argmax(axis=1))
+    assert max(seen) <= 30
+    assert play.logbook.episodes.min() > 0
+    again = seated(saved=play.logbook.arrays())
+    assert np.array_equal(again.engine.state(), play.engine.state())
 
 
 def test_rewards_are_the_engines_over_15():

@@ -124,6 +124,7 @@ class SelfPlay:
         opponents: A pool of agent specs. At their tables the learner has one seat.
         opponent_share: The share of tables given to the pool.
         by_hand: Make each hand of a match an episode, paid by its change in match equity.
+            A match is then given up once only opponents are left in it.
         recall: What to keep for the learner's seats, in ``memory``.
         seed: For the opponents.
         owners: In place of the share: for each table and seat, an opponent's number or -1.
@@ -265,8 +266,14 @@ class SelfPlay:
     def _step(self, rows: Indices, actions: Indices, sequel: _Sequel, luck: DrawLuck) -> None:
         luck(self.engine, rows, rows, actions)
         result = self._memories.step(actions, rows)
-        self.logbook.note(rows, actions, rows[result.done])
-        ended = np.flatnonzero(result.hand_over)
+        ended, done = np.flatnonzero(result.hand_over), result.done.copy()
+        if self._by_equity and self._opponents and len(ended):
+            # The learner would only wait for the rest of a match that it is out of.
+            learning = (self._owners[rows[ended]] == LEARNER) & (result.places[ended] == 0)
+            lost = ended[~learning.any(axis=1) & ~done[ended]]
+            self.engine.reset(rows[lost])
+            done[lost] = True
+        self.logbook.note(rows, actions, rows[done])
         if len(ended) == 0:
             return
         # A further episode that ends before the learner's next choice is not this choice's doing.
@@ -281,7 +288,7 @@ class SelfPlay:
             scale = 1 if self.engine.reward == "place" else POINTS
             sequel.rewards[tables] += result.rewards[first] * scale
         if self.engine.episode == "match":
-            self._open(rows[result.done])
+            self._open(rows[done])
             self._scores[rows[ended]] = self.engine.scores(rows[ended])
 
     def _open(self, tables: Indices) -> None:
