@@ -32,8 +32,8 @@ class Contest(NamedTuple):
     @classmethod
     def of(cls, old: Floats, new: Floats) -> "Contest":
         """From each one's share of each match."""
-        rates = (Tally.of(won).rate() for won in (old, new))
-        return cls(len(old), *rates, _WON.difference(Tally.of(new - old)))
+        gain = _WON.difference(Tally.of(new - old))
+        return cls(len(old), Tally.of(old).rate(), Tally.of(new).rate(), gain)
 
 
 class Valued(NamedTuple):

@@ -11,8 +11,9 @@ from studies.when_to_call import plan, risks, thumbs
 from studies.when_to_call.findings import Findings
 from studies.when_to_call.hands import HandFindings, Pick
 from studies.when_to_call.parts import SEED
-from studies.when_to_call.plan import CHAMPION, STANDARD, Setting
+from studies.when_to_call.plan import STANDARD, Setting
 from yaniv_agents.calling.choices import MEASURES
+from yaniv_agents.network.champion import CHAMPION
 from yaniv_agents.reports.measures import MARGIN
 from yaniv_agents.stats.intervals import Estimate
 

@@ -240,4 +240,5 @@ class ScoreMap(Part):
             chances.set_scores(np.where(mover, own, others) + within)
             return np.asarray(agent.act(chances.view(), chances.action_mask()) == CALL)
 
-        return {"calls": np.moveaxis([[calls(a, b) for b in bands] for a in bands], 2, 0)}
+        by_scores = np.array([[calls(own, others) for others in bands] for own in bands])
+        return {"calls": np.moveaxis(by_scores, 2, 0)}

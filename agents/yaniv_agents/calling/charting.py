@@ -10,8 +10,8 @@ from yaniv_agents.calling.chart_result import CallChart, ChartCell, Confirmation
 from yaniv_agents.calling.choices import Numbers, objective_named
 from yaniv_agents.calling.equilibrium import everywhere, find_equilibrium
 from yaniv_agents.calling.fitting import Fit
-from yaniv_agents.calling.sample import Sample
-from yaniv_agents.calling.study import MAX_ENDINGS, Job, Opponents, identity, refuse_opponents
+from yaniv_agents.calling.sample import Sample, until_full
+from yaniv_agents.calling.study import Job, Opponents, identity, refuse_opponents
 from yaniv_agents.chart.file import CHART_FILE, chart_data
 from yaniv_agents.chart.policy import BY_THRESHOLD, Chart, Page, exactly
 from yaniv_agents.chart.situations import FEWEST, KNOWN, MOMENTS, Grid
@@ -161,13 +161,12 @@ def _save(result: CallChart, output: Output) -> None:
 
 def _sample(job: Job, hands: int, runner: Runner, *, fresh: bool) -> Sample:
     players, name = job.rules.players, job.objective.name
-    pieces, room = [], MAX_ENDINGS
-    for arrays in runner.run(job, job.parts("chart", 0, whole_deals(hands, players), fresh=fresh)):
-        endings = arrays["endings"]
-        pieces.append((endings, arrays["worths"] if "worths" in arrays else endings[name][:, None]))
-        if (room := room - len(endings)) <= 0:
-            break
-    return Sample.joined(pieces, job.objective, players)
+    parts = runner.run(job, job.parts("chart", 0, whole_deals(hands, players), fresh=fresh))
+    pieces = (
+        (it["endings"], it["worths"] if "worths" in it else it["endings"][name][:, None])
+        for it in parts
+    )
+    return Sample.joined(until_full(pieces), job.objective, players)
 
 
 def _confirm(sample: Sample, page: Page) -> Confirmation:

@@ -13,8 +13,8 @@ import numpy as np
 from yaniv_agents.calling import fitting
 from yaniv_agents.calling.endings import STUDIED, find_endings, worths
 from yaniv_agents.calling.fitting import Roles
-from yaniv_agents.calling.sample import Sample
-from yaniv_agents.calling.study import MAX_ENDINGS, Deviation, Equilibrium, Job, StudyPart
+from yaniv_agents.calling.sample import Sample, until_full
+from yaniv_agents.calling.study import Deviation, Equilibrium, Job, StudyPart
 from yaniv_agents.chart.policy import PLAY_ON, Caller, Chart, Page, exactly
 from yaniv_agents.chart.situations import Grid
 from yaniv_agents.jobs.parts import Arrays, whole_deals
@@ -65,12 +65,10 @@ class _Dealer:
     def sample(self, sure: list[Page], deals: float) -> Sample:
         job, start = self._job, self._dealt
         self._dealt += whole_deals(deals)
-        play, pieces, room = partial(_play, job, chart_of(job, sure)), [], MAX_ENDINGS
-        for arrays in self._runner.run(play, job.parts("table", start, self._dealt)):
-            pieces.append((arrays["endings"], arrays["worths"]))
-            if (room := room - arrays["worths"].size // 2) <= 0:
-                break
-        return Sample.joined(pieces, job.objective, 1)
+        play = partial(_play, job, chart_of(job, sure))
+        parts = self._runner.run(play, job.parts("table", start, self._dealt))
+        pieces = ((arrays["endings"], arrays["worths"]) for arrays in parts)
+        return Sample.joined(until_full(pieces), job.objective, 1)
 
 
 @dataclass(frozen=True)

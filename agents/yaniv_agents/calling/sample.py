@@ -1,7 +1,7 @@
 """What a rule for calling comes to on the endings of many hands, in all and cell by cell."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -14,6 +14,21 @@ from yaniv_agents.reports.measures import Measure
 from yaniv_agents.stats.intervals import Estimate, Floats, Tally
 from yaniv_env.engine.native.jit import kernel
 from yaniv_env.engine.state import NOBODY, Records
+
+MAX_ENDINGS = 12_000_000
+"""A sample is held in memory, so it stops early once it has this many chances and hands."""
+
+Piece = tuple[Records, Floats]
+"""The endings of one part, and their worths."""
+
+
+def until_full(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """As many as a sample has room for. Every two seats' worths count as an ending."""
+    room = MAX_ENDINGS
+    for endings, worths in pieces:
+        yield endings, worths
+        if (room := room - max(len(endings), worths.size // 2)) <= 0:
+            return
 
 
 @dataclass(frozen=True)
@@ -59,9 +74,7 @@ class Sample:
         self._seats, self._others = np.arange(worths.shape[1]), np.zeros(len(endings))
 
     @classmethod
-    def joined(
-        cls, pieces: Sequence[tuple[Records, Floats]], objective: Measure, each: int
-    ) -> Self:
+    def joined(cls, pieces: Iterable[Piece], objective: Measure, each: int) -> Self:
         """From the endings and worths of several parts, with ``each`` tables to a deal."""
         endings, worths = map(np.concatenate, zip(*pieces, strict=True))
         closes = endings["chance_for"] == NOBODY

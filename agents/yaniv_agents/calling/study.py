@@ -38,8 +38,6 @@ Opponents = AgentSpec | Sequence[AgentSpec] | None
 """One agent for all the other seats, several that share them, or None for the agent itself."""
 
 MAX_OPPONENTS = 32
-MAX_ENDINGS = 12_000_000
-"""A sample is held in memory, so it stops early once it has this many chances and hands."""
 
 _TABLES_IN_A_PART = {
     "hands": 4096,
@@ -98,7 +96,7 @@ class Job:
     def changed(self, **fields: Any) -> Self:
         """The same agents, with other ``scores``, ``objective`` or ``table_chart``."""
         twin = copy.copy(self)
-        vars(twin).update(vars(self) | fields)
+        vars(twin).update(fields)
         return twin
 
     def score_blind(self) -> Self:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from yaniv_agents import call_chart, make_agent
-from yaniv_agents.calling import charting, fitting
+from yaniv_agents.calling import fitting
 from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.calling.endings import ENDING
 from yaniv_agents.calling.fitting import THIN
@@ -80,7 +80,7 @@ def test_the_passes_are_bounded():
 
 
 def test_a_sample_stops_before_it_outgrows_memory(monkeypatch):
-    monkeypatch.setattr(charting, "MAX_ENDINGS", 10)
+    monkeypatch.setattr("yaniv_agents.calling.sample.MAX_ENDINGS", 10)
     assert call_chart(rules=Rules(hand_size=1), hands=10**6, workers=1).hands == 4096
 
 
