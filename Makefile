@@ -66,11 +66,12 @@ floors:
 
 # What the package ships, and what the manual publishes.
 champion: install
-	for stage in duel-1 duel-2 general-1 general-2 general-3; do \
+	for stage in duel-1 duel-2 duel-3 general-1 general-2 general-3 general-4 four-1 four-2; do \
 		$(YANIV) train --config train/champion/$$stage.toml --out runs/$$stage || exit; \
 	done
-	cp runs/duel-2/weights.safetensors agents/yaniv_agents/weights/v2/duel.safetensors
-	cp runs/general-3/weights.safetensors agents/yaniv_agents/weights/v2/general.safetensors
+	for stage in duel-3 general-4 four-2; do \
+		cp runs/$$stage/weights.safetensors agents/yaniv_agents/weights/v2/$${stage%-*}.safetensors; \
+	done
 
 equity: install
 	$(BIN)/python -m yaniv_train.fit_equity champion --overwrite \

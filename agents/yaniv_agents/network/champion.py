@@ -8,6 +8,8 @@ CHAMPION, CHAMPION_V1 = "champion", "champion-v1"
 
 _WEIGHTS = Path(__file__).parents[1] / "weights"
 FOLDERS = {CHAMPION: _WEIGHTS / "v2", CHAMPION_V1: _WEIGHTS / "v1"}
+_SPECIALISTS = {CHAMPION: {2: "duel", 4: "four"}, CHAMPION_V1: {2: "duel"}}
+"""The tables of standard Yaniv that have a network of their own."""
 _LIMITS = ("max_turns", "max_hands", "min_players")
 """Rules that make no difference to good play."""
 
@@ -18,5 +20,8 @@ def differences(rules: Rules, other: Rules) -> dict[str, object]:
 
 
 def champion_file(rules: Rules, name: str = CHAMPION) -> Path:
-    """Two-player standard Yaniv has a network of its own; one other plays the rest."""
-    return FOLDERS[name] / f"{'general' if differences(rules, Rules()) else 'duel'}.safetensors"
+    """A specialist if these rules have one; one other network plays the rest."""
+    network = _SPECIALISTS[name].get(rules.players)
+    if network is None or differences(rules, Rules(players=rules.players)):
+        network = "general"
+    return FOLDERS[name] / f"{network}.safetensors"

@@ -59,6 +59,19 @@ def test_the_first_champion_is_frozen():
     assert FILES[:2] == [champion_file(Rules(players=n), "champion-v1") for n in (2, 4)]
 
 
+@pytest.mark.parametrize(
+    ("rules", "network"),
+    [
+        (Rules(max_turns=30), "duel"),
+        (Rules(players=4), "four"),
+        (Rules(players=3), "general"),
+        (Rules(players=4, call_limit=7), "general"),
+    ],
+)
+def test_only_standard_yaniv_has_specialists(rules, network):
+    assert champion_file(rules).stem == network
+
+
 def test_it_beats_the_best_baseline():
     assert arena("champion", "counter", hands=8000, workers=1).margin.low > 0
 
