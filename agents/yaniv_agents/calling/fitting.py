@@ -7,7 +7,7 @@ import numpy as np
 
 from yaniv_agents.calling.sample import Cell, Sample
 from yaniv_agents.chart.policy import BY_THRESHOLD, CALL_NOW, PLAY_ON, Flags, Page, Rates
-from yaniv_agents.chart.situations import MOMENTS, Grid
+from yaniv_agents.chart.situations import KNOWN, MOMENTS, Grid
 
 Roles = Sequence[Sequence[int]]
 """The seats, in groups that see the same scores and so share a page."""
@@ -56,6 +56,13 @@ def stages_by_calls(sample: Sample, rates: Rates) -> tuple[int, ...]:
     return tuple(sorted({int(end) for end in ends if 0 < end < len(over) - 1}))
 
 
+def _unfitted(page: Page) -> Page:
+    """The moves for thin cells: by the threshold, but no call into a hand that is seen to win."""
+    page = Page.blank(page.grid, page.threshold)
+    page.moves[:, KNOWN.index("low"), :, :, 0] = PLAY_ON
+    return page
+
+
 def improve(sample: Sample, page: Page, iterations: int) -> Fit:
     """Give each cell its better move, and again with the new page, until no move changes.
 
@@ -65,7 +72,7 @@ def improve(sample: Sample, page: Page, iterations: int) -> Fit:
     fits: list[Fit] = []
     for passes in range(1, iterations + 1):
         cells, before = sample.weigh(page), page
-        page = Page.blank(page.grid, page.threshold)
+        page = _unfitted(page)
         for number, cell in cells.items():
             if cell.deals >= THIN:
                 page.moves.flat[number] = CALL_NOW if cell.value.mean > 0 else PLAY_ON
@@ -97,7 +104,8 @@ def settle(sample: Sample, roles: Roles, start: Sequence[Page], *, by_cell: bool
     role_of = np.zeros(len(cells), np.int64)
     for role, seats in enumerate(roles):
         role_of[np.isin(sample.movers, seats)] = role
-    fallback = np.array([totals <= page.threshold for page in start])
+    start = [*map(_unfitted, start)] if by_cell else start
+    fallback = np.array([page.by_cell.ravel() == 1 for page in start])
     average, thin = fallback.astype(np.float64), np.zeros_like(fallback)
 
     def respond(role: int, rates: Rates) -> Rates:
@@ -118,7 +126,7 @@ def settle(sample: Sample, roles: Roles, start: Sequence[Page], *, by_cell: bool
         threshold = page.threshold if by_cell else int(totals[2 * moves >= CALL_NOW].max())
         if by_cell:
             safer = _safer_than((moves == CALL_NOW) & ~unsaid, grid)
-            moves[unsaid] = np.where(safer, CALL_NOW, BY_THRESHOLD)[unsaid]
+            moves[unsaid] = np.where(safer, CALL_NOW, page.moves.ravel())[unsaid]
         else:
             moves[moves == CALL_NOW * (totals <= threshold)] = BY_THRESHOLD
         pages.append(Page(grid, threshold, moves.astype(np.int8).reshape(grid.shape)))

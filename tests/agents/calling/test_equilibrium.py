@@ -14,7 +14,7 @@ from yaniv_agents.calling.sample import Sample
 from yaniv_agents.calling.study import Job
 from yaniv_agents.chart.file import load_chart
 from yaniv_agents.chart.policy import Caller, Page
-from yaniv_agents.chart.situations import Grid, situations
+from yaniv_agents.chart.situations import KNOWN, Grid, situations
 from yaniv_agents.jobs.play import play
 from yaniv_agents.jobs.runner import Runner
 from yaniv_env import Rules, YanivError
@@ -152,3 +152,11 @@ def test_at_given_scores_each_player_gets_a_page_of_their_own(tmp_path):
 def test_an_equilibrium_takes_no_opponents(study):
     with pytest.raises(YanivError, match="name no opponents"):
         study("greedy", "counter", equilibrium=True)
+
+
+@pytest.mark.parametrize("equilibrium", [False, True])
+def test_a_thin_square_never_calls_against_one_card_that_is_known_to_be_low(equilibrium):
+    made = call_chart(equilibrium=equilibrium, hands=200, objective="hands_won", confirm=False)
+    rates = made.page.by_cell[0]
+    assert rates[KNOWN.index("high"), :, :, 0].all()
+    assert not rates[KNOWN.index("low"), :, :, 0].any()
