@@ -10,7 +10,7 @@ import jinja2
 from studies.when_to_call import plan, risks, thumbs
 from studies.when_to_call.findings import Findings
 from studies.when_to_call.hands import HandFindings, Pick
-from studies.when_to_call.parts import SEED
+from studies.when_to_call.parts import BAND, SEED
 from studies.when_to_call.plan import STANDARD, Setting
 from yaniv_agents.calling.choices import MEASURES
 from yaniv_agents.network.champion import CHAMPION
@@ -51,6 +51,10 @@ def write_up(findings: Findings) -> Page:
     ) -> list[HandFindings]:
         return [at(*each) for each in itertools.product(sizes, agents, games)]
 
+    def calls_at(players: int, *scores: int) -> float:
+        own, others = ((score - plan.MAP_FROM) // BAND for score in scores)
+        return float(findings.score_maps[players][own, others])
+
     environment = jinja2.Environment(
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -66,6 +70,7 @@ def write_up(findings: Findings) -> Page:
     text = environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         claim=claim,
         at=at,
+        calls_at=calls_at,
         tables=tables,
         found=findings,
         chart_name=chart_name,

@@ -170,7 +170,7 @@ def test_a_tiny_run_writes_the_page_and_a_second_one_plays_nothing(tmp_path, mon
     monkeypatch.setattr(plan.Setting, "table", short)
     monkeypatch.setattr(plan, "EQUILIBRIA", {plan.Setting(plan.STANDARD, 2): 100_000})
     monkeypatch.setattr(plan, "STANDINGS", plan.STANDINGS[:1])
-    monkeypatch.setattr(plan, "MAP_FROM", 191)
+    monkeypatch.setattr(plan, "MAP_FROM", 126)
     arguments = ["--scale=0.003", "--workers=1", f"--out={tmp_path}", f"--parts={tmp_path}/parts"]
     assert main(arguments) == 0
     written = tmp_path / "when-to-call.md"
