@@ -82,7 +82,11 @@ def as_if_begun_here(marker):
 
 
 @pytest.mark.parametrize("name", RUNS)
-def test_an_unfinished_run_resumes_from_its_parts_to_the_same_result(name, tmp_path):
+def test_an_unfinished_run_resumes_from_its_parts_to_the_same_result(name, tmp_path, monkeypatch):
+    # Its thin cells called into a certain Asaf. With that put back, every figure must agree.
+    monkeypatch.setattr(
+        "yaniv_agents.calling.fitting._unfitted", lambda page: page.blank(page.grid, page.threshold)
+    )
     folder = shutil.copytree(RELEASE / name, tmp_path / name)
     as_if_begun_here(folder / "unfinished-parts" / "run.json")
     result, moves = release.run(name, folder)

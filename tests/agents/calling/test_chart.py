@@ -39,7 +39,9 @@ def test_thin_cells_are_marked_and_follow_the_threshold(four):
     assert {cell.thin for cell in four.cells} == {True, False}
     for cell in four.cells:
         assert cell.thin == (cell.deals < THIN)
-        calls = int(cell.total) <= four.threshold if cell.thin else cell.value.mean > 0
+        doomed = (cell.known, cell.fewest_cards) == ("low", "1")
+        by_threshold = int(cell.total) <= four.threshold and not doomed
+        calls = by_threshold if cell.thin else cell.value.mean > 0
         assert (cell.move == "call") == calls
     assert "(C)" in str(four).split("too close")[0]
 
