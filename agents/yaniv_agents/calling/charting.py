@@ -116,12 +116,15 @@ def _equilibrium(
     solve = partial(find_equilibrium, hands=hands, runner=runner, by_cell=True, passes=iterations)
     found = solve(job, confirm=confirm)
     sample, page = found.as_first_seat(found.sample), found.pages[0]
+    fresh = None if found.fresh is None else found.as_first_seat(found.fresh)
+    # The first sample's hands stop where an earlier chart would call, which cuts stand-offs short.
+    cells = (fresh or sample).weigh(page)
     return _result(
         job,
         everywhere(job, found, partial(solve, confirm=False)),
-        Fit(page, sample.weigh(page), fitting.RESPONSES, settled=True),
+        Fit(page, cells, fitting.RESPONSES, settled=True),
         sample,
-        None if found.fresh is None else found.as_first_seat(found.fresh),
+        fresh,
         equilibrium=found.summary,
         deviation_gain=found.summary.deviation_gain,
     )
