@@ -280,8 +280,8 @@ def examples(spec: str, played: Engine, seed: int) -> list[list[str]]:
 
 def main(
     agent: Annotated[str, typer.Argument()] = "champion",
-    positions: Annotated[int, typer.Option(min=2, help="Of each family at each table size.")] = 32,
-    playouts: Annotated[int, typer.Option(min=2, help="Pairs of matches for those.")] = 640,
+    positions: Annotated[int, typer.Option(min=2, help="Of each family at each table size.")] = 128,
+    playouts: Annotated[int, typer.Option(min=2, help="Pairs of matches for those.")] = 2560,
     players: Annotated[list[int] | None, typer.Option(help="Table sizes [2 and 3].")] = None,
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:

@@ -13,7 +13,10 @@ from yaniv_env.actions import CALL, DRAW, throw
 
 @pytest.mark.parametrize(
     "program",
-    ["studies.score_positions", "studies.review", "studies.solving", "yaniv_train.fit_equity"],
+    [
+        *("studies.score_positions", "studies.review", "studies.solving"),
+        *("yaniv_train.drill", "yaniv_train.fit_equity"),
+    ],
 )
 def test_each_program_of_the_makefile_starts(program):
     assert "--help" in release.flags(program)
