@@ -66,11 +66,13 @@ floors:
 
 # What the package ships, and what the manual publishes.
 champion: install
-	for stage in duel-1 duel-2 duel-3 general-1 general-2 general-3 general-4 four-1 four-2; do \
+	for stage in duel-1 duel-2 duel-3 general-1 general-2 general-3 general-4 four-1 four-2 \
+		siblings; do \
 		$(YANIV) train --config train/champion/$$stage.toml --out runs/$$stage || exit; \
 	done
-	for stage in duel-3 general-4 four-2; do \
-		cp runs/$$stage/weights.safetensors agents/yaniv_agents/weights/v2/$${stage%-*}.safetensors; \
+	for stage in duel-3 general-4 four-2 siblings; do \
+		$(BIN)/python -m yaniv_train.drill runs/$$stage --seed 211 --overwrite \
+			--out agents/yaniv_agents/weights/v2/$${stage%-*}.safetensors || exit; \
 	done
 
 equity: install

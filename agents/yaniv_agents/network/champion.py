@@ -10,6 +10,8 @@ _WEIGHTS = Path(__file__).parents[1] / "weights"
 FOLDERS = {CHAMPION: _WEIGHTS / "v2", CHAMPION_V1: _WEIGHTS / "v1"}
 _SPECIALISTS = {CHAMPION: {2: "duel", 4: "four"}, CHAMPION_V1: {2: "duel"}}
 """The tables of standard Yaniv that have a network of their own."""
+_SIBLINGS = {CHAMPION: ("least_count", "yellow_lemon", "nepalese", "declare"), CHAMPION_V1: ()}
+"""The games that are least like Yaniv, which share one."""
 _LIMITS = ("max_turns", "max_hands", "min_players")
 """Rules that make no difference to good play."""
 
@@ -21,7 +23,13 @@ def differences(rules: Rules, other: Rules) -> dict[str, object]:
 
 def champion_file(rules: Rules, name: str = CHAMPION) -> Path:
     """A specialist if these rules have one; one other network plays the rest."""
-    network = _SPECIALISTS[name].get(rules.players)
-    if network is None or differences(rules, Rules(players=rules.players)):
-        network = "general"
+    network = "general"
+    if _is(rules, "yaniv"):
+        network = _SPECIALISTS[name].get(rules.players, network)
+    elif any(_is(rules, preset) for preset in _SIBLINGS[name]):
+        network = "siblings"
     return FOLDERS[name] / f"{network}.safetensors"
+
+
+def _is(rules: Rules, preset: str) -> bool:
+    return differences(rules, Rules.preset(preset)).keys() <= {"players"}

@@ -23,7 +23,9 @@ FILES = sorted((Path(yaniv_agents.__file__).parent / "weights").rglob("*.safeten
 def test_the_weights_are_small_and_say_how_they_were_made():
     assert 0 < sum(file.stat().st_size for file in FILES) < 12_000_000
     for run in (run for file in FILES for run in load_weights(file)[1].runs):
-        assert run.command.startswith("yaniv train --config train/champion/")
+        assert run.command.startswith(
+            ("yaniv train --config train/champion/", "python -m yaniv_train.drill runs/")
+        )
         assert run.cpu_seconds > 0
 
 
@@ -66,9 +68,12 @@ def test_the_first_champion_is_frozen():
         (Rules(players=4), "four"),
         (Rules(players=3), "general"),
         (Rules(players=4, call_limit=7), "general"),
+        (Rules.preset("slapdown"), "general"),
+        (Rules.preset("declare", players=5), "siblings"),
+        (Rules.preset("declare", players=5, hand_size=6), "general"),
     ],
 )
-def test_only_standard_yaniv_has_specialists(rules, network):
+def test_a_specialist_plays_only_the_rules_that_it_trained_on(rules, network):
     assert champion_file(rules).stem == network
 
 
