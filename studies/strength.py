@@ -77,6 +77,7 @@ def main(
     head_to_head: Annotated[bool, typer.Option(help="The first rival, at 2 and 4 players.")] = True,
     grid: Annotated[bool, typer.Option(help="Hands of every preset, at three table sizes.")] = True,
     match_grid: Annotated[bool, typer.Option(help="Matches of them, against each rival.")] = True,
+    game: Annotated[list[str] | None, typer.Option(help="Only these presets in both.")] = None,
     clubs: Annotated[int, typer.Option(min=0, help="Clubs' rules to draw and play so.")] = 10,
     rival: Annotated[list[str] | None, typer.Option(help="[champion-v1 and counter]")] = None,
     matches: Annotated[int, typer.Option(min=1, help="For each preset or club.")] = 600,
@@ -85,10 +86,13 @@ def main(
     workers: Annotated[int | None, typer.Option(min=1)] = None,
 ) -> None:
     """Play an agent against the baselines, and print its results with 95% intervals."""
-    rivals = rival or RIVALS
+    rivals, presets = rival or RIVALS, game or FULL_SIZE
+
+    def scaled(count: int) -> int:
+        return max(round(count * scale), 1)
 
     def against(opponent: str, unit: str, count: int, rules: Rules | None = None) -> ArenaResult:
-        size: dict[str, Any] = {unit: max(round(count * scale), 1)}
+        size: dict[str, Any] = {unit: scaled(count)}
         return arena(agent, opponent, rules=rules or Rules(), seed=seed, workers=workers, **size)
 
     def overall(name: str) -> list[str]:
@@ -111,7 +115,7 @@ def main(
         return [str(players), *map(against_par, results)]
 
     def by_rival(games: Sequence[Rules]) -> Iterator[list[str]]:
-        count = max(round(matches * scale), 1)
+        count = scaled(matches)
         cells = [Cell((agent, name), rules, count, seed) for rules in games for name in rivals]
         with Workers(workers) as pool:
             rates = pool.map(Cell.won, cells)
@@ -127,11 +131,11 @@ def main(
         header = [f"players, against `{rivals[0]}`", "matches won %", "margin in single hands"]
         table(header, map(by_episode, (2, 4)))
     if grid:
-        rows = (by_size(preset, name) for preset in FULL_SIZE for name in ("lookahead", "counter"))
+        rows = (by_size(preset, name) for preset in presets for name in ("lookahead", "counter"))
         table(["game", "against a table of", "smallest table", "4 players", "8 players"], rows)
     header = ["game", "players", "par %", *(f"won against `{name}` %" for name in rivals)]
     if match_grid:
-        sizes = ((name, n) for name in FULL_SIZE for n in (Rules.preset(name).min_players, 4, 6))
+        sizes = ((name, n) for name in presets for n in (Rules.preset(name).min_players, 4, 6))
         table(header, by_rival([Rules.preset(name, players=n) for name, n in sizes]))
     if clubs:
         rng = np.random.default_rng(derive_seed(seed, "clubs to be measured"))
