@@ -140,7 +140,7 @@ def learn(network: Network, lessons: Sequence[Lesson], rng: np.random.Generator)
     free = {network.get_parameter(name).requires_grad_(): at for name, at in _FREE.items()}
     optimiser = torch.optim.Adam(free)
     for left in np.linspace(1, 0, _UPDATES, endpoint=False):
-        lesson = lessons[rng.integers(len(lessons))]
+        lesson = lessons[int(rng.integers(len(lessons)))]
         rows = rng.integers(len(lesson.lead), size=_BATCH)
         now, lead = _opinion(network, lesson.inputs.take(rows)), lesson.lead[rows]
         others, risk = lesson.usual.others[rows], lesson.usual.risk[rows].sigmoid()
