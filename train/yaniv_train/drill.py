@@ -28,7 +28,7 @@ from yaniv_env import Engine, Rules, YanivError
 from yaniv_env.actions import CALL
 from yaniv_env.io.files import check_writable
 from yaniv_env.seeds import derive_seed, table_seeds
-from yaniv_train.selfplay.tables import spread_scores
+from yaniv_train.selfplay.tables import landings, spread_scores
 
 _FLAG = column(SEAT, "match_surely_exact")
 _FREE = {"opponent.weight": _FLAG, "entry.weight": width(TABLE) + width(SEAT) + _FLAG}
@@ -64,10 +64,6 @@ class Lesson(NamedTuple):
     """That of the network before the drill."""
 
 
-def _landings(rules: Rules) -> list[int]:
-    return [total for total, _ in rules.exact_totals if total <= rules.highest_score]
-
-
 def find_turns(network: Network, rules: Rules, tables: int, rng: np.random.Generator) -> Engine:
     """Turns at which an opponent's cards are all known, with scores that make their total exact."""
     seed, agent, found = int(rng.integers(2**62)), NetworkAgent(network), []
@@ -99,16 +95,15 @@ def _revealed(turns: Engine, seats: Indices) -> Engine:
 
 
 def _rescored(turns: Engine, seats: Indices, rng: np.random.Generator) -> Engine:
-    rules, scores, rows = turns.rules, turns.scores(), np.arange(len(turns))
-    exact, held = rng.choice(_landings(rules), len(rows)), turns.totals()[rows, seats]
-    near = exact[:, None] * rng.normal(0.85, 0.2, scores.shape)
-    near = rules.highest_score - np.abs(rules.highest_score - np.abs(near)).astype(np.int64)
-    scores = np.where(scores <= rules.highest_score, near.clip(0), scores)
+    rules, rows = turns.rules, np.arange(len(turns))
+    exact, held = rng.choice(landings(rules), len(rows)), turns.totals()[rows, seats]
+    near = exact[:, None] * rng.normal(0.85, 0.2, (len(rows), rules.players))
+    scores = rules.highest_score - np.abs(rules.highest_score - np.abs(near)).astype(np.int64)
     scores[rows, seats] = exact - held
     possible = (held > 0) & (held < exact)
-    records = turns.records.take(rows[possible])
-    records["score"][:, : rules.players] = scores[possible]
-    return turns.with_records(records)
+    turns = turns.fork(possible)
+    turns.set_scores(scores[possible].clip(0))
+    return turns
 
 
 def _opinion(network: Network, inputs: Inputs) -> Opinion:
@@ -161,7 +156,7 @@ def drill(network: Network, games: Sequence[Rules], tables: int, rounds: int, se
     Each round plays on as the last one taught, since waiting is worth what is done afterwards.
     """
     rng, original = np.random.default_rng(derive_seed(seed, "drill")), copy.deepcopy(network)
-    if not (games := [rules for rules in games if _landings(rules)]):
+    if not (games := [rules for rules in games if landings(rules)]):
         raise YanivError("these weights know no game with exact totals: there is nothing to drill")
     turns = [find_turns(original, rules, max(tables // len(games), 1), rng) for rules in games]
     if not (turns := [each for each in turns if len(each)]):

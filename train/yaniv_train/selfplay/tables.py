@@ -64,6 +64,11 @@ class _Sequel(NamedTuple):
     luck: Floats
 
 
+def landings(rules: Rules) -> list[int]:
+    """The exact totals that a player can reach and stay in."""
+    return [total for total, _ in rules.exact_totals if total <= rules.highest_score]
+
+
 def spread_scores(rules: Rules, count: int, seed: int) -> Indices:
     """Scores from all stages of a match, with everybody still in."""
     random = np.random.default_rng(seed)
@@ -80,7 +85,7 @@ def late_scores(rules: Rules, count: int, seed: int, share: float) -> Indices:
     Each player is a hand or two short of the limit or of an exact total, or is anywhere.
     """
     random, shape = np.random.default_rng([seed, 1]), (count, rules.players)
-    marks = [total for total, _ in rules.exact_totals if total <= rules.highest_score]
+    marks = landings(rules)
     marks += [rules.highest_score + 1] * (2 * len(marks) + 1)
     reach = random.uniform(3, 40, (count, 1))
     scores = random.choice(marks, shape) - 1 - random.exponential(reach, shape).astype(np.int64)
