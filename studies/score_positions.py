@@ -19,7 +19,7 @@ from studies.strength import percent, table
 from yaniv_agents.jobs.play import Indices, play, play_out, win_shares
 from yaniv_agents.saved import champion
 from yaniv_agents.search.policy import NO_ACTION, believe
-from yaniv_agents.search.rollouts import roll_out
+from yaniv_agents.search.rollouts import TO_THE_END, roll_out
 from yaniv_agents.search.worlds import draw_worlds
 from yaniv_agents.stats.intervals import Floats, Tally
 from yaniv_env import Engine, Memories, Rules
@@ -45,7 +45,6 @@ _HANDS = 1500
 """Played at each table size, for positions to pick from."""
 _LONGEST_TURN = 6
 _FEWEST_SHARES = 4
-_TO_THE_END = 10**4
 _PASSES = ((12, 2), (32, 1), (64, 1))
 """The worlds in each pass, and how many rivals to the agent's turn go on from it."""
 
@@ -201,7 +200,7 @@ def better_turns(positions: Engine, own: Actions, seed: int) -> tuple[Indices, A
         open_, owner = np.unique(rows, return_inverse=True)
         chosen = np.concatenate([rows, open_])[:, None] * count + np.arange(count)
         plans = np.concatenate([turns, own[open_]])
-        wins = roll_out(network, worlds, chosen, plans, _TO_THE_END, wins=True).wins
+        wins = roll_out(network, worlds, chosen, plans, TO_THE_END, wins=True).wins
         leads = np.hstack([leads, wins[: len(rows)] - wins[len(rows) :][owner]])
         order = np.lexsort((-leads.mean(axis=1), rows))
         best = order[np.arange(len(rows)) - np.searchsorted(rows, rows) < kept]

@@ -22,7 +22,7 @@ from yaniv_agents.network.features.encode import Indices, Inputs, encode
 from yaniv_agents.network.features.fields import SEAT, TABLE, column, width
 from yaniv_agents.network.model import ILLEGAL, Network
 from yaniv_agents.network.weights import Origin, load_weights, save_weights
-from yaniv_agents.search.rollouts import roll_out
+from yaniv_agents.search.rollouts import TO_THE_END, roll_out
 from yaniv_agents.search.worlds import shuffled_copies
 from yaniv_env import Engine, Rules, YanivError
 from yaniv_env.actions import CALL
@@ -37,7 +37,6 @@ _STEPS_A_PLAYER = 50
 """A few hands, so that some players have gone out."""
 _OTHER_TURNS = 0.04
 """The share kept of turns with no call, on which play should stay as it is."""
-_TO_THE_END = 10**4
 _BATCH, _UPDATES, _LEARNING_RATE = 256, 1500, 0.1
 _STEADINESS = 10
 """Points that it costs to move the other choices, or the Asaf risk, by one nat."""
@@ -124,7 +123,7 @@ def try_calls(network: Network, original: Network, turns: Engine, seed: int) -> 
         plans = np.concatenate([np.full_like(other, CALL), other])[:, None]
         chosen = np.tile(np.arange(len(rows)), 2)[:, None]
         worlds = shuffled_copies(turns, rows, 1, seed)
-        values = roll_out(network, worlds, chosen, plans, _TO_THE_END).values
+        values = roll_out(network, worlds, chosen, plans, TO_THE_END).values
         lead[rows] = torch.tensor(np.subtract(*values.reshape(2, -1))).float()
     return Lesson(inputs, lead, usual)
 

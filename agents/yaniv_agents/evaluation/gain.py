@@ -15,7 +15,7 @@ import typer
 from yaniv_agents.jobs.play import Indices, play
 from yaniv_agents.network.model import Network
 from yaniv_agents.saved import champion
-from yaniv_agents.search.rollouts import roll_out
+from yaniv_agents.search.rollouts import TO_THE_END, roll_out
 from yaniv_agents.search.worlds import shuffled_copies
 from yaniv_agents.stats.intervals import Estimate, Tally
 from yaniv_env.engine.batch import Engine
@@ -26,7 +26,6 @@ from yaniv_env.seeds import derive_seed, table_seeds
 from yaniv_env.specs import make_agent
 from yaniv_env.specs.protocol import Actions, Agent
 
-_TO_THE_END = 10**6
 Count = Annotated[int, typer.Option(min=2)]
 
 
@@ -64,7 +63,7 @@ def measure_gain(agent: Agent, rules: Rules, hands: int, stocks: int, seed: int)
 def _lead(network: Network, copies: Engine, actions: Actions, usual: Actions) -> np.ndarray:
     chosen = np.arange(len(copies)).reshape(len(actions), -1)
     first, second = (
-        roll_out(network, copies, chosen, each[:, None], _TO_THE_END).values.mean(axis=1)
+        roll_out(network, copies, chosen, each[:, None], TO_THE_END).values.mean(axis=1)
         for each in (actions, usual)
     )
     lead: np.ndarray = first - second

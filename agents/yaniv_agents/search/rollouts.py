@@ -18,6 +18,8 @@ from yaniv_env.engine.result import StepResult
 from yaniv_env.engine.state import Outcome
 from yaniv_env.specs.protocol import Actions
 
+TO_THE_END = 10**6
+"""More rounds than a hand has."""
 _CHUNK = 2048
 _OPINIONS = 4
 """How often the critic is asked along the way. Early answers vary less, late ones err less."""
