@@ -7,6 +7,7 @@ YANIV := $(BIN)/yaniv
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 # Where the checks that need other versions or libraries make their environments.
 ENVS ?= build
+SHIPPED := agents/yaniv_agents/weights/v2
 SUITE := --numprocesses 2 --dist worksteal --nbmake tests notebooks
 
 .PHONY: install demo lint test soak calibration browser dist-check integrations floors champion \
@@ -72,8 +73,10 @@ champion: install
 	done
 	for stage in duel-3 general-4 four-2 siblings; do \
 		$(BIN)/python -m yaniv_train.drill runs/$$stage --seed 211 --overwrite \
-			--out agents/yaniv_agents/weights/v2/$${stage%-*}.safetensors || exit; \
+			--out $(SHIPPED)/$${stage%-*}.safetensors || exit; \
 	done
+	$(BIN)/python -m yaniv_train.calibrate $(SHIPPED)/general.safetensors --seed 212 --overwrite \
+		--out $(SHIPPED)/general.safetensors
 
 equity: install
 	$(BIN)/python -m yaniv_train.fit_equity champion --overwrite \

@@ -84,14 +84,14 @@ def _load_any(
 ) -> Agent:
     from yaniv_agents.network.agent import NetworkAgent
     from yaniv_agents.network.own import OwnAgent, check_named, load_own
-    from yaniv_agents.network.weights import WEIGHTS_FILE, read_weights, restore_network
+    from yaniv_agents.network.weights import WEIGHTS_FILE, read_weights, restore_player
 
     if path.is_dir() and not (path / WEIGHTS_FILE).exists():
         raise AgentError(f"{path} holds no {WEIGHTS_FILE}: name a folder that `yaniv train` wrote")
     tensors, header = read_weights(path)
     check_named(header.network, spec, path, f"{path}:network=")
     agent = (
-        NetworkAgent(restore_network(header.shape, tensors, path), seed, temperature)
+        NetworkAgent(restore_player(header, tensors, path), seed, temperature)
         if spec is None
         else OwnAgent(load_own(spec, tensors, header, rules, path), seed, temperature)
     )

@@ -4,22 +4,38 @@ import numpy as np
 import torch
 
 from yaniv_agents.network.features.encode import Floats, Inputs, encode
-from yaniv_agents.network.model import Belief, Network
+from yaniv_agents.network.model import Network, Summary
 from yaniv_env.actions import ACTIONS
 from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.view import View
 
 
 @torch.inference_mode()
-def _believe(network: Network, view: View) -> tuple[Inputs, Belief]:
+def summarise(network: Network, view: View) -> tuple[Inputs, Summary]:
+    """What the trunk makes of ``view``, with no action to choose."""
     inputs = encode(view, np.zeros((len(view), ACTIONS), np.bool_))
-    return inputs, network.belief(network(inputs))
+    return inputs, network(inputs)
 
 
+@torch.inference_mode()
+def beaten(network: Network, view: View) -> Floats:
+    """For each row, the chance that another player's total is now as low as the viewer's."""
+    summary = summarise(network, view)[1]
+    logit, fitted = network.belief(summary).beaten, network.calibration
+    if fitted and fitted.covers(view.rules):
+        shift = summary.table @ network.tensor(fitted.weights) + fitted.bias
+        # It was fitted on hands that could call, and knows nothing of the rest.
+        limit = view.rules.highest_call
+        logit = logit + shift * network.tensor(limit is None or view.total <= limit)
+    chance: Floats = logit.sigmoid().cpu().numpy()
+    return chance
+
+
+@torch.inference_mode()
 def asaf_risk(network: Network, view: View) -> Floats:
     """For each row, the chance that a call by the viewer would fail, were it made now."""
-    inputs, belief = _believe(network, view)
-    if inputs.last_round:
+    if view.rules.last_round:
+        belief = network.belief(summarise(network, view)[1])
         return (belief.beaten + belief.last_round).sigmoid().cpu().numpy()
     # Where the cards in sight settle the matter, the network is not asked.
     others = np.arange(1, view.rules.players)
@@ -29,19 +45,20 @@ def asaf_risk(network: Network, view: View) -> Floats:
     points, playing = (known * values).sum(axis=2), view.active[:, others] > 0
     lost = (playing & (known.sum(axis=2) == view.cards[:, others]) & (points <= total)).any(axis=1)
     safe = (~playing | (points > total)).all(axis=1)
-    risk: Floats = belief.beaten.sigmoid().cpu().numpy()
+    risk = beaten(network, view)
     risk[safe], risk[lost] = 0, 1
     return risk
 
 
+@torch.inference_mode()
 def expected_ranks(network: Network, view: View) -> Floats:
     """``(rows, players, 14)``: the cards of each rank that each player is expected to hide.
 
     Seats count from the viewer, and ranks run from ace to king and then the joker. Cards that the
     viewer has seen, which ``view.known`` holds, are not counted.
     """
-    inputs, belief = _believe(network, view)
-    weights = belief.ranks.softmax(2).cpu().numpy() * inputs.unseen[:, None]
+    inputs, summary = summarise(network, view)
+    weights = network.belief(summary).ranks.softmax(2).cpu().numpy() * inputs.unseen[:, None]
     shares = np.zeros((len(view), view.rules.players, weights.shape[2]), np.float32)
     rows = np.arange(len(view))[:, None]
     shares[rows, inputs.offsets[:, 1:]] = weights / weights.sum(axis=2, keepdims=True).clip(1e-30)

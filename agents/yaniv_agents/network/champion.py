@@ -21,15 +21,16 @@ def differences(rules: Rules, other: Rules) -> dict[str, object]:
     return {key: value for key, value in rules.differences(other).items() if key not in _LIMITS}
 
 
+def same_game(rules: Rules, other: Rules) -> bool:
+    """Whether they differ in nothing that matters to a player but the table's size."""
+    return differences(rules, other).keys() <= {"players"}
+
+
 def champion_file(rules: Rules, name: str = CHAMPION) -> Path:
     """A specialist if these rules have one; one other network plays the rest."""
     network = "general"
-    if _is(rules, "yaniv"):
+    if same_game(rules, Rules.preset("yaniv")):
         network = _SPECIALISTS[name].get(rules.players, network)
-    elif any(_is(rules, preset) for preset in _SIBLINGS[name]):
+    elif any(same_game(rules, Rules.preset(preset)) for preset in _SIBLINGS[name]):
         network = "siblings"
     return FOLDERS[name] / f"{network}.safetensors"
-
-
-def _is(rules: Rules, preset: str) -> bool:
-    return differences(rules, Rules.preset(preset)).keys() <= {"players"}

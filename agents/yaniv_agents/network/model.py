@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from yaniv_agents.network.calibration import Calibration
 from yaniv_agents.network.features.encode import Floats, Inputs, rule_inputs
 from yaniv_agents.network.features.fields import (
     CHOICE,
@@ -93,6 +94,7 @@ class Network(nn.Module):
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         self.shape = shape
+        self.calibration: Calibration | None = None
         trunk, head, seat = shape.width, shape.head_width, shape.seat_width
         self.opponent = _reader(_READS["opponent"], 0, seat)
         self.entry = _reader(_READS["entry"], 2 * seat, trunk)

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from typing import Any
+from typing import Any, Self
 
 import safetensors.torch
 import torch
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 from torch import Tensor, nn
 
+from yaniv_agents.network.calibration import Calibration
 from yaniv_agents.network.model import Network
 from yaniv_agents.network.shape import Shape
 from yaniv_env.errors import brief, reported_as
@@ -44,6 +45,14 @@ class Header(Frozen):
     """The name of a user's network, for which ``shape`` means nothing. It is never imported."""
     runs: list[Origin]
     """Oldest first: a run that starts from other weights adds to their list."""
+    calibration: Calibration | None = None
+    """It suits these very weights, so a run that starts from them leaves it behind."""
+
+    @model_validator(mode="after")
+    def _fits(self) -> Self:
+        if self.calibration and len(self.calibration.weights) != self.shape.width:
+            raise ValueError("its calibration does not fit its network")
+        return self
 
 
 def write_tensors(
@@ -98,7 +107,7 @@ def load_weights(path: PathLike) -> tuple[Network, Header]:
     tensors, header = read_weights(path)
     if header.network is not None:
         raise FileError(f"{path} holds the network {brief(header.network)}, not the project's own")
-    return restore_network(header.shape, tensors, file_in(path, WEIGHTS_FILE)), header
+    return restore_player(header, tensors, file_in(path, WEIGHTS_FILE)), header
 
 
 def read_weights(path: PathLike) -> tuple[dict[str, Tensor], Header]:
@@ -111,6 +120,13 @@ def restore_network(shape: Shape, tensors: dict[str, Any], source: PathLike) -> 
     with torch.random.fork_rng(devices=[]):
         network = Network(shape)
     fill_weights(network, tensors, source, "is damaged: its tensors do not fit its network")
+    return network
+
+
+def restore_player(header: Header, tensors: dict[str, Any], source: PathLike) -> Network:
+    """The same with its calibration: for play, and not for more training."""
+    network = restore_network(header.shape, tensors, source)
+    network.calibration = header.calibration
     return network
 
 

@@ -3,14 +3,14 @@
 import numpy as np
 import torch
 
-from yaniv_agents.network.belief import expected_ranks
+from yaniv_agents.network.belief import beaten, expected_ranks
 from yaniv_agents.network.features.encode import Floats, Indices, encode
 from yaniv_agents.network.features.sampling import TIE
 from yaniv_agents.network.features.secrets import encode_secrets
 from yaniv_agents.network.features.table import POINTS
 from yaniv_agents.network.model import Network
 from yaniv_agents.search.worlds import Beliefs
-from yaniv_env.actions import ACTIONS, TAKE
+from yaniv_env.actions import TAKE
 from yaniv_env.engine.batch import Engine
 from yaniv_env.engine.native.bits import RANK_OF
 from yaniv_env.engine.rulebook import rulebook
@@ -77,6 +77,4 @@ def believe(network: Network, view: View) -> Beliefs:
     drawn = stock / stock.sum(axis=2, keepdims=True).clip(1e-9)
     fresh = (view.drew[:, :, 0] > view.slapped[:, :, 0]) & (view.cards - view.known.sum(axis=2) > 1)
     kept = np.maximum(expected - fresh[:, :, None] * drawn, _SURPRISE * expected)
-    summary = network(encode(view, np.zeros((len(view), ACTIONS), np.bool_)))
-    beaten = network.belief(summary).beaten.sigmoid().cpu().numpy()
-    return Beliefs(kept / unseen.clip(1) + 1e-9, fresh, beaten)
+    return Beliefs(kept / unseen.clip(1) + 1e-9, fresh, beaten(network, view))

@@ -1,0 +1,19 @@
+"""A correction of the Asaf risk that a network reports, which its weights file may hold."""
+
+from pydantic import FiniteFloat
+
+from yaniv_agents.network.champion import same_game
+from yaniv_env.io.formats import Frozen
+from yaniv_env.rules import Rules
+
+
+class Calibration(Frozen):
+    """A linear function of the trunk, added to the risk's logit. Play never reads it."""
+
+    game: Rules
+    weights: list[FiniteFloat]
+    bias: FiniteFloat
+
+    def covers(self, rules: Rules) -> bool:
+        """Whether these are the rules that it was fitted under, at any table size."""
+        return same_game(rules, self.game)
