@@ -39,7 +39,6 @@ class Contest(NamedTuple):
 class Valued(NamedTuple):
     """By match equity, summed over a match's hands: the best threshold, and each rule's gain."""
 
-    matches: int
     best: int
     each_rule: list[Estimate]
 
@@ -52,7 +51,7 @@ class Valued(NamedTuple):
         sums = [np.bincount(match, sample.scores(each)) for each in calls]
         gains = (Tally.of(more - fewer, sample.per) for fewer, more in itertools.pairwise(sums))
         best = best_threshold(sample, range(table.highest + 1))
-        return cls(len(sums[0]), best, [gain.mean() for gain in gains])
+        return cls(best, [gain.mean() for gain in gains])
 
 
 def value_rules(lab: Lab) -> dict[Setting, Valued]:

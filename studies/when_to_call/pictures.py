@@ -9,12 +9,11 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import PercentFormatter
 
-from studies.when_to_call import plan
 from studies.when_to_call.findings import Findings
 from studies.when_to_call.hands import MANY_CARDS, HandFindings
 from studies.when_to_call.page import chart_name
 from studies.when_to_call.parts import BAND
-from studies.when_to_call.plan import AGENTS, CHARTED, STANDARD, Setting
+from studies.when_to_call.plan import AGENTS, CHARTED, MAP_FROM, STANDARD, Setting
 from yaniv_agents.calling.card import FILLS, Square, move_mark
 from yaniv_agents.calling.fitting import THIN
 from yaniv_agents.reports.page import COLOURS, GREY, plot_style, png
@@ -81,7 +80,7 @@ def _scores(findings: Findings) -> Figure:
     colours = LinearSegmentedColormap.from_list("calls", _PLAY_ON_TO_CALL)
     panels = figure.subplots(1, len(findings.score_maps))
     for axes, (players, shares) in zip(panels, findings.score_maps.items(), strict=True):
-        edges = plan.MAP_FROM - 0.5 + BAND * np.arange(len(shares) + 1)
+        edges = MAP_FROM - 0.5 + BAND * np.arange(len(shares) + 1)
         squares = axes.pcolormesh(edges, edges, shares.T, cmap=colours, vmin=0, vmax=1)
         theirs = "The opponent's score" if players == 2 else "Each opponent's score"
         axes.set(title=f"{players} players", xlabel="Your score", ylabel=theirs, aspect="equal")
