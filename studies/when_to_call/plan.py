@@ -68,7 +68,7 @@ HANDS = {
 """Deals to pick a threshold or chart on. As many again are fresh."""
 POCKET_CHARTS = [Setting(STANDARD, size) for size in CHARTED]
 
-EQUILIBRIA = _each_game(CHAMPION, {2: 200_000, 4: 100_000, 8: 100_000})
+EQUILIBRIA = _each_game(CHAMPION, {2: 600_000, 4: 300_000, 8: 300_000})
 """The hands that each is made from."""
 
 MATCHES = {
