@@ -103,7 +103,9 @@ def find_equilibrium(
     by_total = None if by_cell else pages[0].by_cell[0, 0, :, 0, 0].tolist()
     summary, fresh = Equilibrium(hands=sample.hands, rates=by_total), None
     if confirm:
-        picking, fresh = (dealer.sample(pages, sample.deals * s) for s in (_PICKING, _MEASURING))
+        picking = dealer.sample(pages, sample.deals * _PICKING)
+        # These hands end sooner, so they may have room where the sample above had none.
+        fresh = dealer.sample(pages, whole_deals(hands, job.rules.players) * _MEASURING)
         pieces = [(each.endings, each.worths) for each in (sample, picking)]
         known = Sample.joined(pieces, job.objective, 1)
         checked = _deviations(known, fresh, roles, pages, passes if by_cell else 0)

@@ -1,6 +1,7 @@
 """Equilibria among thresholds and charts, checked against real play."""
 
 import json
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -44,6 +45,16 @@ def test_nobody_gains_much_on_the_chart_by_a_threshold_or_by_refitting(folder):
     assert reply.fresh.chart.low < 0.05
     assert "only a best response" in " ".join(str(reply).split())
     assert "only a best response" not in " ".join(str(study).split())
+
+
+def test_a_sample_that_ran_out_of_room_does_not_shrink_the_fresh_one(monkeypatch):
+    room = iter([None, None, 1, None, None])  # in parts: two pilots, the fit, picking, fresh
+    monkeypatch.setattr(
+        "yaniv_agents.calling.equilibrium.until_full", lambda pieces: islice(pieces, next(room))
+    )
+    study = call_chart(rules=QUICK, equilibrium=True, hands=24_000, workers=1)
+    assert study.hands < 24_000
+    assert study.equilibrium.fresh_hands == 18_000
 
 
 def test_a_thin_square_calls_where_a_riskier_one_does():
