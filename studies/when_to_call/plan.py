@@ -70,6 +70,8 @@ POCKET_CHARTS = [Setting(STANDARD, size) for size in CHARTED]
 
 EQUILIBRIA = _each_game(CHAMPION, {2: 600_000, 4: 300_000, 8: 300_000})
 """The hands that each is made from."""
+CHECK_DIVISOR = 3
+"""Its risks are checked on so many times fewer."""
 
 MATCHES = {
     **_each_game(CHAMPION, {2: 7_200, 4: 3_600}),

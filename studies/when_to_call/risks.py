@@ -57,13 +57,13 @@ def check_pocket_charts(lab: Lab, hands: dict[Setting, HandFindings]) -> dict[Se
 
 
 def check_equilibria(lab: Lab, charts: dict[Setting, CallChart]) -> dict[Setting, RiskCheck]:
-    """A reader in every seat, for a third as many hands as were planned for the chart."""
+    """A reader in every seat, for a share of the hands that were planned for the chart."""
     wanted = {
         setting: Meetings(
             setting.table(),
             ByChart(it.chart),
             setting.players,
-            deals=lab.scaled(plan.EQUILIBRIA[setting] // (3 * setting.players)),
+            deals=lab.scaled(plan.EQUILIBRIA[setting] // (plan.CHECK_DIVISOR * setting.players)),
         ).split(_DEALS_IN_A_PART)
         for setting, it in charts.items()
     }
