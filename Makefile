@@ -125,7 +125,7 @@ play: install
 	$(BIN)/python -m studies.play
 
 profiles: install
-	$(BIN)/python -m studies.profiles
+	$(BIN)/python -m studies.profiles --confirm
 
 solving: install
 	$(BIN)/python -m studies.solving equilibrium

@@ -12,15 +12,17 @@ import typer
 from scipy.stats import t as student
 
 from studies.profiles.games import records, true_habits
+from studies.profiles.held_out import HELD_OUT
 from studies.profiles.planted import PLANTED, Planted
 from studies.profiles.protocol import OBSERVER, RULES, SEED, SIZES
 from studies.profiles.scoring import Pool, yardsticks
 from yaniv_agents import Estimate, interval, play, with_calls
 from yaniv_agents.calls.guide_file import published_guide
-from yaniv_agents.calls.profile import FEATURES, Profile, ProfileSpec
+from yaniv_agents.calls.profile import FEATURES, Profile
 from yaniv_agents.calls.reply import Line
 from yaniv_agents.experiment.runner import Runner
 from yaniv_agents.profiles import Habit, PlayerProfile, profile_player
+from yaniv_agents.profiles.caution import cautious_opponent
 from yaniv_agents.profiles.fitting import fit_styles
 from yaniv_agents.profiles.profiling import DEFAULT_HANDS
 from yaniv_agents.profiles.replying import fit_lines
@@ -100,12 +102,22 @@ class Findings:
         """The gains of the best of the ``yardsticks``."""
         return max(self.yardsticks.values(), key=np.sum)
 
+    @property
+    def worst(self) -> Float64Array:
+        """The gains of the worst single reply from records, apart from the general advice."""
+        every = [gains for repeats in self.replies.values() for gains in repeats]
+        return min([gains for gains in every if gains.any()] or every, key=np.sum)
+
 
 def reply_to_population(trial: Trial) -> list[Line]:
     """Fit a reply to the prior, with the middle built-in agent's card play."""
     no_rows = np.zeros(0, np.bool_)
-    styles = fit_styles(dict.fromkeys(FEATURES, no_rows), no_rows, RULES, trial.seed)
-    anyone = ProfileSpec(Profile("anyone", RULES, 0, "lookahead", styles))
+    styles = fit_styles(
+        dict.fromkeys(FEATURES, no_rows), no_rows, np.zeros(0, np.int64), RULES, trial.seed
+    )
+    anyone = cautious_opponent(
+        Profile("anyone", RULES, 0, "lookahead", styles), published_guide(RULES)
+    )
     return fit_lines(trial.chances(anyone, "population", DEFAULT_HANDS))
 
 
@@ -208,6 +220,7 @@ def report(found: Sequence[Findings], trial: Trial) -> str:
             each.planted.name,
             *(on_test_games([gains]) for gains in each.yardsticks.values()),
             *(on_test_games(each.replies[size]) for size in SIZES),
+            on_test_games([each.worst]),
         ]
         for each in found
     ]
@@ -224,7 +237,7 @@ def report(found: Sequence[Findings], trial: Trial) -> str:
             [f"{size} hands", estimate(summed(gains)), f"{share(gains, best):.0%}", *coverage]
         )
     headings = ["opponent", "best reply", "best chart", "best threshold"]
-    headings += [f"from {size} hands" for size in SIZES]
+    headings += [*(f"from {size} hands" for size in SIZES), "worst reply"]
     paragraphs = [
         TextTable(headings, by_opponent).markdown(),
         TextTable(
@@ -252,7 +265,7 @@ def main(
         list[str] | None, typer.Option(help="match or hand; both by default.")
     ] = None,
     opponent: Annotated[list[str] | None, typer.Option(help="Judge only these opponents.")] = None,
-    repeats: Annotated[int, typer.Option(min=1, help="Sets of records of each size.")] = 2,
+    repeats: Annotated[int, typer.Option(min=1, help="Sets of records of each size.")] = 4,
     scale: Annotated[float, typer.Option(min=0, help="Multiplies the simulated samples.")] = 1,
     confirm: Annotated[
         bool, typer.Option(help="Also check the gains that the pages state, and time a profile.")
@@ -260,15 +273,18 @@ def main(
     seed: Annotated[int, typer.Option(min=0)] = SEED,
     workers: Annotated[int, typer.Option(min=1, help="The times count only the first.")] = 1,
 ) -> None:
-    """Profile the planted opponents, and print how good the replies and the intervals are."""
+    """Profile the scripted opponents, and print how good the replies and the intervals are."""
     for name in episode or ["match", "hand"]:
         trial = Trial(cast(Episode, name), repeats, scale, seed, workers, confirm)
-        unseen, found = reply_to_population(trial), []
-        for planted in PLANTED:
-            if planted.name in (opponent or [planted.name]):
-                print(f"{name}: {planted.name}", file=sys.stderr, flush=True)
-                found.append(judge(planted, trial, unseen))
-        print(f"## {name}\n\n{report(found, trial)}\n", flush=True)
+        unseen = reply_to_population(trial)
+        for heading, group in (("planted", PLANTED), ("held out", HELD_OUT)):
+            found = []
+            for planted in group:
+                if planted.name in (opponent or [planted.name]):
+                    print(f"{name}: {planted.name}", file=sys.stderr, flush=True)
+                    found.append(judge(planted, trial, unseen))
+            if found:
+                print(f"## {name}, {heading}\n\n{report(found, trial)}\n", flush=True)
 
 
 if __name__ == "__main__":

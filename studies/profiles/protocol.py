@@ -19,6 +19,6 @@ from yaniv_env import Rules
 RULES = Rules.preset("yaniv", players=2)
 OBSERVER = "counter"
 SIZES = (10, 30, 100)
-DEVELOPMENT_SEEDS = range(100, 200)
+DEVELOPMENT_SEEDS = (0, *range(100, 200))
 """The model's settings were chosen on these seeds. Figures are reported on ``SEED``."""
-SEED = 0
+SEED = 1

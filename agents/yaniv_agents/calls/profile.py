@@ -1,7 +1,9 @@
 """A model of how one player calls, and the agent that plays it.
 
-A *style* is a soft threshold on the hand's total, which the situation moves up or down. A profile
-holds many styles, drawn from the posterior given the player's games, and plays one in each deal.
+A *style* is a soft threshold on the hand's total, which the situation moves up or down. Its
+*persistence* is the share of hands in which one random number decides all of its chances to call,
+instead of a fresh number at each. A profile holds many styles, drawn from the posterior given the
+player's games, and plays one in each deal.
 """
 
 import dataclasses
@@ -14,9 +16,11 @@ from numpy.typing import NDArray
 from yaniv_agents.calls.risk import asaf_risk
 from yaniv_agents.calls.situations import KNOWN, MOMENTS, situations
 from yaniv_env.arrays import Float64Array, Indices
+from yaniv_env.engine.kernels import hash_indices
 from yaniv_env.errors import AgentError, brief
 from yaniv_env.rules import Rules, add_points, asaf_price, stays_in
 from yaniv_env.rules.text import describe_mismatch
+from yaniv_env.seeds import derive_seed
 from yaniv_env.specs import make_agent
 from yaniv_env.specs.calling import CallOverride
 from yaniv_env.view import View
@@ -37,6 +41,7 @@ PARAMETERS = (
     *("threshold", "softness", "highest_rate", "lowest_rate"),
     *SHIFTS,
     *("late", "late_round", "risky", "risky_above", "trap_rate", "trap_total"),
+    "persistence",
 )
 """The parameters of a style. docs/reference/formats/profile.md defines them."""
 
@@ -105,6 +110,13 @@ def call_rates(styles: Styles, seen: Features) -> Float64Array:
     return np.asarray(rates * (1 - styles["trap_rate"] * (seen["total"] <= styles["trap_total"])))
 
 
+def _uniform_for_hand(view: View, purpose: str) -> Float64Array:
+    """Return ``(rows,)``: a number from 0 to 1 that stays the same for a seat throughout a hand."""
+    bits = view.episode_key ^ (view.hand_number.astype(np.int64) * view.rules.players + view.seat)
+    hash_indices(derive_seed(0, purpose), bits)
+    return np.asarray(bits / 2**63)
+
+
 @dataclasses.dataclass(frozen=True, eq=False)
 class Profile:
     """One player, as far as their games show. It is a call rule.
@@ -127,18 +139,27 @@ class Profile:
         return len(self.styles["threshold"])
 
     def __call__(self, view: View) -> Float64Array:
-        """Return ``(rows,)``: the probability of calling, by the style that each deal drew."""
+        """Return ``(rows,)``: the probability of calling, by the style that each deal drew.
+
+        It is 0 or 1 throughout a hand in which the style is persistent.
+        """
         drawn = view.episode_key % len(self)
         styles = {name: values[drawn] for name, values in self.styles.items()}
         risk = np.zeros(len(view))
         if len(rows := np.flatnonzero(styles["risky"])):  # Most styles never read it.
             risk[rows] = _rounded_risk(view[rows])
-        return call_rates(styles, features(view, risk=False) | {"risk": risk})
+        rates = call_rates(styles, features(view, risk=False) | {"risk": risk})
+        persists = _uniform_for_hand(view, "persistence") < styles["persistence"]
+        return np.where(persists, _uniform_for_hand(view, "calling") < rates, rates)
 
     def with_styles(self, chosen: Indices | slice) -> Self:
         """Return the profile with only some of its styles."""
         styles = {name: values[chosen] for name, values in self.styles.items()}
         return dataclasses.replace(self, styles=styles)
+
+    def fully_persistent(self) -> Self:
+        """Return the profile with styles that are persistent in every hand."""
+        return dataclasses.replace(self, styles={**self.styles, "persistence": np.ones(len(self))})
 
 
 class ProfileAgent(CallOverride):

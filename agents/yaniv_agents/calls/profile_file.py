@@ -21,13 +21,22 @@ from yaniv_env.io.formats import Format, file_in, json_text
 from yaniv_env.record.lines import MAX_NAME
 from yaniv_env.rules import Rules
 
+
+def _add_persistence(data: dict[str, Any]) -> dict[str, Any]:
+    """Upgrade version 1, whose styles decided each chance independently."""
+    styles = plain_keys(data.get("styles"))
+    if not isinstance(styles, dict) or not isinstance(styles.get("threshold"), list):
+        return data  # Validation will say what is wrong.
+    return data | {"styles": {"persistence": [0.0] * len(styles["threshold"]), **styles}}
+
+
 PROFILE_FILE = "profile.json"
-FORMAT = Format("yaniv-profile")
+FORMAT = Format("yaniv-profile", upgrades=(_add_persistence,))
 MAX_BYTES = 4 * 2**20
 MAX_STYLES = 4096
 
 _LARGEST = 10**6
-_RANGES = dict.fromkeys(("highest_rate", "lowest_rate", "trap_rate"), (0, 1)) | {
+_RANGES = dict.fromkeys(("highest_rate", "lowest_rate", "trap_rate", "persistence"), (0, 1)) | {
     "softness": (0.001, _LARGEST)
 }
 

@@ -44,7 +44,7 @@ _SHIFT_PRIORS = {
     "asaf_lands_exactly": (0.1, 1.0, 0.5),
     "opponent_near_mark": (0.1, -0.2, 0.7),
 }
-_VARIABLES = 2 * len(_SHIFT_PRIORS) + 10
+_VARIABLES = 2 * len(_SHIFT_PRIORS) + 11
 _NOTICEABLE = 0.05
 """A style plays to the score if that changes its probability of calling by this much on average."""
 
@@ -70,6 +70,7 @@ def population(normals: Float64Array, rules: Rules) -> Styles:
         "risky_above": 0.1 + 0.35 * ndtr(next(normal)),
         "trap_rate": (ndtr(next(normal)) < 0.1) * expit(1 + 2 * next(normal)),
         "trap_total": np.floor(0.8 * limit * ndtr(next(normal))),
+        "persistence": expit(1 + 2 * next(normal)),
     }
     for name, (share, mean, deviation) in _SHIFT_PRIORS.items():
         heeded = ndtr(next(normal)) < share
@@ -77,12 +78,13 @@ def population(normals: Float64Array, rules: Rules) -> Styles:
     return styles
 
 
-def fit_styles(seen: Features, called: Flags, rules: Rules, seed: int) -> Styles:
+def fit_styles(seen: Features, called: Flags, hands: Indices, rules: Rules, seed: int) -> Styles:
     """Sample styles from the posterior, given every chance that a player took or passed up.
 
     Args:
         seen: What the player saw at each chance. With no rows, the result is the prior.
         called: ``(rows,)``: whether they called there.
+        hands: ``(rows,)``: a number that the chances of one hand share, in rising order.
         rules: The game.
         seed: Decides the samples.
 
@@ -91,13 +93,10 @@ def fit_styles(seen: Features, called: Flags, rules: Rules, seed: int) -> Styles
         most.
     """
     generator = np.random.default_rng(seed)
-    table = np.column_stack([*(seen[name] for name in FEATURES), called])
-    rows, counts = np.unique(table, axis=0, return_counts=True)
-    distinct, outcome = dict(zip(FEATURES, rows.T, strict=False)), rows[:, -1] == 1
+    decisions = Decisions(seen, called, hands)
 
     def log_likelihood(normals: Float64Array) -> Float64Array:
-        rates = _at_every_chance(population(normals, rules), distinct)
-        return np.asarray((np.log(np.where(outcome, rates, 1 - rates) + 1e-12) * counts).sum(1))
+        return decisions.log_likelihood(population(normals, rules))
 
     normals = generator.standard_normal((_PARTICLES, _VARIABLES))
     fit, power = log_likelihood(normals), 0.0
@@ -115,6 +114,40 @@ def fit_styles(seen: Features, called: Flags, rules: Rules, seed: int) -> Styles
     order = np.argsort(_eagerness(styles, rules, generator), kind="stable")
     rounded = {name: styles[name][order].round(_DECIMALS) + 0.0 for name in PARAMETERS}
     return rounded | {"softness": np.maximum(rounded["softness"], 10.0**-_DECIMALS)}
+
+
+class Decisions:
+    """A player's calls and passes, hand by hand. The arguments are those of ``fit_styles``."""
+
+    def __init__(self, seen: Features, called: Flags, hands: Indices) -> None:
+        table = np.column_stack([*(seen[name] for name in FEATURES), called])
+        rows, row_of_chance = np.unique(table, axis=0, return_inverse=True)
+        self._distinct = dict(zip(FEATURES, rows.T, strict=False))
+        self._called = rows[:, -1:] == 1
+        # Hands with equally many chances make one array, in which equal hands are counted together.
+        _, hand_of_chance, lengths = np.unique(hands, return_inverse=True, return_counts=True)
+        self._hands_by_length = [
+            np.unique(
+                row_of_chance[lengths[hand_of_chance] == length].reshape(-1, length),
+                axis=0,
+                return_counts=True,
+            )
+            for length in np.unique(lengths)
+        ]
+
+    def log_likelihood(self, styles: Styles) -> Float64Array:
+        """Return ``(styles,)``: the log of each style's probability of making these decisions."""
+        rates = call_rates(styles, {name: each[:, None] for name, each in self._distinct.items()})
+        as_decided = np.where(self._called, rates, 1 - rates)
+        of_calls, of_passes = np.where(self._called, rates, 1), np.where(self._called, 0, rates)
+        total = np.zeros(len(styles["persistence"]))
+        for rows, counts in self._hands_by_length:
+            independent = as_decided[rows].prod(axis=1)
+            # One number for the whole hand must lie between the rates of its passes and its call.
+            persistent = np.maximum(of_calls[rows].min(axis=1) - of_passes[rows].max(axis=1), 0)
+            probability = independent + styles["persistence"] * (persistent - independent)
+            total += (counts[:, None] * np.log(probability + 1e-12)).sum(axis=0)
+        return total
 
 
 def _at_every_chance(styles: Styles, seen: Features) -> Float64Array:

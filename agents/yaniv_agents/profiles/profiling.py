@@ -21,6 +21,7 @@ from yaniv_agents.experiment.estimates import interval
 from yaniv_agents.experiment.recorded import RecordedGames
 from yaniv_agents.experiment.roster import Roster
 from yaniv_agents.experiment.runner import ProgressLike, Runner
+from yaniv_agents.profiles.caution import cautious_opponent
 from yaniv_agents.profiles.fitting import fit_styles, score_probability
 from yaniv_agents.profiles.habits import habits_of
 from yaniv_agents.profiles.observing import CARD_PLAYS, Observations
@@ -127,12 +128,14 @@ def profile_player(
             probe_hands=_PROBE_HANDS,
         )
         chances = seen.chances
-        styles = fit_styles(chances, chances["called"], rules, derive_seed(seed, "profile"))
+        styles = fit_styles(
+            chances, chances["called"], chances["hand"], rules, derive_seed(seed, "profile")
+        )
         profile = Profile(name, rules, seen.hands, seen.nearest_card_play(), styles)
         hands_with_chance = len(np.unique(chances["hand"]))
         lines, checks = list[Line](), list[Check]()
         if seen.hands >= FEWEST_HANDS and hands_with_chance >= FEWEST_CHANCES:
-            opponent = ProfileSpec(profile)
+            opponent = cautious_opponent(profile, advice)
             count = sampler.games_for(runner, opponent, hands)
             lines = fit_lines(
                 sampler.play(runner, "fit", {"profile": (opponent, count)})["profile"]

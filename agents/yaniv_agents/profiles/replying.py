@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from yaniv_agents.calls.profile import LAST_ROUND
 from yaniv_agents.calls.reply import CALL, FACTS, PLAY_ON, Condition, Line, Move, decide
 from yaniv_agents.profiles.sampling import Chances
 from yaniv_env.arrays import Flags, Float64Array, Indices
@@ -143,6 +144,9 @@ def _each_without_one(lines: list[Line]) -> Iterator[list[Line]]:
 
 def _cuts(fact: str, values: Indices) -> Iterator[Condition]:
     """Yield conditions on one fact that split these chances in different ways."""
+    if fact == "round":
+        # A few long stand-offs hold many chances, and would attract cuts such as round 82.
+        values = np.append(values[values <= LAST_ROUND], LAST_ROUND + 1)
     levels = np.unique(values)
     if fact in _SCORE_FACTS:
         levels = np.array([cut for cut in _SCORE_CUTS if (values <= cut).any()], np.int64)

@@ -7,8 +7,10 @@ import pytest
 
 from support import DATA
 from yaniv_agents import call_log, make_agent
+from yaniv_agents.calls.guide_file import published_guide
 from yaniv_agents.calls.profile import PARAMETERS, Profile, ProfileSpec, features
 from yaniv_agents.calls.profile_file import load_profile, profile_data, profile_text, read_profile
+from yaniv_agents.profiles.caution import cautious_opponent
 from yaniv_env import Engine, Rules
 from yaniv_env.errors import AgentError
 from yaniv_env.provenance import spec_digest
@@ -75,6 +77,31 @@ def test_a_deal_draws_one_style_for_all_its_hands_seats_and_copies():
     assert min(by_deal.seat.nunique().max(), by_deal.hand_number.nunique().max()) > 1
 
 
+@pytest.mark.parametrize("persistence", [0, 0.5, 1])
+def test_a_persistent_style_keeps_to_one_decision_for_a_hand_and_no_longer(persistence):
+    rules = Rules(hand_size=2, call_limit=20, max_hands=3, max_turns=24)
+    coin = ProfileSpec(profile(rules, threshold=99, highest_rate=0.5, persistence=persistence))
+    log = call_log(coin, "greedy:threshold=0", rules=rules, matches=100, waiting=True, workers=1)
+    by_hand = log.groupby(["game", "hand_number"]).called.agg(["first", "nunique", "size"])
+    long_hands = by_hand[by_hand["size"] >= 8]
+    assert (long_hands["nunique"] == 1).mean() == pytest.approx(persistence, abs=0.08)
+    assert by_hand["first"].mean() == pytest.approx(0.5, abs=0.08)
+    assert (by_hand["first"].groupby("game").nunique() == 2).mean() > 0.5
+
+
+def test_the_opponent_for_fitting_is_persistent_and_sometimes_follows_the_advice():
+    engine = Engine(tables=1300)
+    engine.set_position({"hands": ["Ah", "Kd 9s 8c 2d Qh"], "offer": "9c", "turn": 2})
+    view, guide = engine.view(), published_guide(Rules())
+
+    def rates(**values):
+        return make_agent(cautious_opponent(profile(**values), guide)).rule(view)
+
+    assert guide(view).all()
+    assert rates(threshold=-5).mean() == pytest.approx(1 / 13, abs=0.02)
+    assert set(rates(highest_rate=0.5)) == {0, 1}
+
+
 def test_the_folder_is_an_agent_at_any_table_of_its_game(tmp_path):
     saved = profile(threshold=[1.25, -2e-05])
     (tmp_path / "profile.json").write_text(profile_text(profile_data(saved)))
@@ -93,13 +120,15 @@ def test_the_folder_is_an_agent_at_any_table_of_its_game(tmp_path):
     ("change", "styles", "cause"),
     [
         ({"card_play": "py:os:system"}, {}, "card_play: it should be 'greedy'"),
-        ({"version": 2}, {}, "upgrade yaniv-env"),
+        ({"version": 3}, {}, "upgrade yaniv-env"),
         ({"format": "yaniv-chart"}, {}, "not a yaniv-profile file"),
         ({"rules": {"preset": "rules.toml"}}, {}, "no preset"),
         ({"styles": {}}, None, "threshold is missing"),
         ({}, {"late": [1, 2]}, "late needs as many numbers"),
         ({}, {"softness": [0]}, "each softness must be from"),
         ({}, {"trap_rate": [1.5]}, "each trap_rate must be from 0 to 1"),
+        ({}, {"persistence": [-0.5]}, "each persistence must be from 0 to 1"),
+        ({"version": 1, "styles": []}, None, "styles: "),
         ({}, {"treshold": [1]}, "did you mean 'threshold'"),
         ({}, {"threshold": []}, "at least 1 item"),
     ],
@@ -122,6 +151,13 @@ def test_a_file_may_be_typed_loosely():
     assert profile_data(read_profile(typed)) == data
 
 
-def test_version_1_opens_whole():
+def test_version_1_opens_whole_and_still_decides_each_chance_afresh():
     sample = DATA / "profile_v1.json"
+    saved, opened = json.loads(sample.read_text("utf-8")), profile_data(load_profile(sample))
+    assert set(opened["styles"].pop("persistence")) == {0}
+    assert opened == saved | {"version": 2}
+
+
+def test_version_2_opens_whole():
+    sample = DATA / "profile_v2.json"
     assert profile_data(load_profile(sample)) == json.loads(sample.read_text("utf-8"))

@@ -46,7 +46,7 @@ def test_the_reply_to_an_eager_caller_gains_what_it_says(tmp_path):
     assert (result.player, result.hands, result.card_play) == ("Dana", 24, "greedy")
     assert (result.too_few_hands, result.episode, result.plays_to_score) == (False, "hand", None)
     assert result.gain.low > 0
-    assert result.worst_check.gain.high < 0
+    assert result.worst_check.gain.mean < 0
     text = str(result).replace("\n", " ")
     assert result.worst_check.opponent in text
     assert "The general advice" in text

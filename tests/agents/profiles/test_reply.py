@@ -90,6 +90,16 @@ def test_the_fit_finds_a_planted_exception_and_nothing_in_noise():
     assert fit_lines(made_up(lambda seen: 5, hands=0)) == []
 
 
+def test_no_line_asks_about_the_rounds_of_a_long_stand_off():
+    def value_of(seen):
+        seen["round"] = 1 + np.arange(len(seen["round"])) % 100
+        return np.where(seen["round"] > 60, -20, 5)
+
+    conditions = [each for line in fit_lines(made_up(value_of)) for each in line.conditions]
+    assert Condition("round", "at_least", 21) in conditions
+    assert max(each.value for each in conditions) == 21
+
+
 def test_an_advantage_is_against_the_next_call_in_the_same_hand():
     columns = {"hand": np.array([1, 1, 1, 1, 2, 2]), "value": np.array([1.0, 2, 4, 8, 16, 32])}
     rows, gains = Chances(columns, "hand", 2).advantages(np.array([0, 1, 0, 1, 0, 0], bool))
