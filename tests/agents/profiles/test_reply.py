@@ -95,9 +95,8 @@ def test_no_line_asks_about_the_rounds_of_a_long_stand_off():
         seen["round"] = 1 + np.arange(len(seen["round"])) % 100
         return np.where(seen["round"] > 60, -20, 5)
 
-    conditions = [each for line in fit_lines(made_up(value_of)) for each in line.conditions]
-    assert Condition("round", "at_least", 21) in conditions
-    assert max(each.value for each in conditions) == 21
+    (line,) = fit_lines(made_up(value_of))
+    assert str(line) == "If it is round 20 or later, play on."
 
 
 def test_an_advantage_is_against_the_next_call_in_the_same_hand():
