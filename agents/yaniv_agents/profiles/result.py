@@ -179,7 +179,7 @@ class PlayerProfile(Report):
         if self.checks:
             blocks += ["", self._findings, self._check_table()]
         advice = guide_text(self.as_rule().guide)
-        blocks += ["", "The general advice", self._advice_terms, *_numbered(advice.rules)]
+        blocks += ["", "The general advice", self._terms_of(advice), *_numbered(advice.rules)]
         return plain_text(*blocks, "", _break_even_table(advice))
 
     def to_html(self) -> str:
@@ -202,7 +202,7 @@ class PlayerProfile(Report):
             findings=self._findings,
             check_table=self._check_table(),
             advice=advice,
-            advice_terms=self._advice_terms,
+            advice_terms=self._terms_of(advice),
             break_even_table=_break_even_table(advice),
         )
 
@@ -302,10 +302,10 @@ class PlayerProfile(Report):
             text += " These lines did not clearly gain on fresh deals, so you may ignore them."
         return text
 
-    @property
-    def _advice_terms(self) -> str:
-        terms = guide_text(self.as_rule().guide).terms
-        return f"{terms} In a single hand, every score is 0." if self.episode == "hand" else terms
+    def _terms_of(self, advice: GuideText) -> str:
+        if self.episode == "hand":
+            return f"{advice.terms} In a single hand, every score is 0."
+        return advice.terms
 
     @property
     def _advice_warning(self) -> str:

@@ -3,6 +3,7 @@
 import itertools
 import warnings
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from yaniv_agents.advice.shared_network import shared_network
 from yaniv_agents.equity import MatchEquity
 from yaniv_agents.equity.race import UNKNOWN
 from yaniv_agents.experiment.runner import ProgressLike, Runner
-from yaniv_agents.network.predictor import Predictor
 from yaniv_agents.review.decisions import Decision, decisions_in, stack_decisions
 from yaniv_agents.review.judge import Finding, Judge
 from yaniv_agents.review.result import Review, ReviewedGame, page_paths
@@ -22,7 +22,7 @@ from yaniv_env.record import GameRecord
 from yaniv_env.record.lines import EndLine, ResultLine, TurnLine
 from yaniv_env.record.loading import RecordsLike, load_records
 from yaniv_env.record.replay import Replay
-from yaniv_env.rules import Rules, stays_in
+from yaniv_env.rules import stays_in
 
 WORLDS = 256
 FEWEST_WORLDS, MOST_WORLDS = 32, 16_384
@@ -89,26 +89,17 @@ def review_games(
     return review
 
 
+@dataclass(frozen=True)
 class _JudgingJob:
-    """Judges some decisions of one hand. A worker keeps the job, so it loads each network once."""
+    """Judges some decisions of one hand."""
 
-    def __init__(self, worlds: int, seed: int) -> None:
-        self.worlds, self.seed = worlds, seed
-        self._networks: dict[Rules, Predictor] = {}
-
-    def __reduce__(self) -> tuple[object, ...]:
-        # The networks are left behind: a worker loads its own.
-        return _JudgingJob, (self.worlds, self.seed)
-
-    def network(self, rules: Rules) -> Predictor:
-        if rules not in self._networks:
-            self._networks[rules] = shared_network(rules)
-        return self._networks[rules]
+    worlds: int
+    seed: int
 
     def __call__(self, decisions: Sequence[Decision]) -> list[Finding]:
         view, mask = stack_decisions(decisions)
         with warnings.catch_warnings(action="ignore"):  # The main process has shown them.
-            network = self.network(view.rules)
+            network = shared_network(view.rules)
         judge = Judge(network, view, mask, self.worlds, self.seed)
         return judge.findings([decision.played for decision in decisions])
 
@@ -128,7 +119,7 @@ def _judge_games(
     if hands is not None and not parts:
         raise YanivError("there is no turn to judge in those hands: they are counted from 1")
     for record in records.values():
-        job.network(record.rules)  # Show any warning about the rules once, before the work.
+        shared_network(record.rules)  # Show any warning about the rules once, before the work.
     with runner:
         results = runner.run(job, [part for _, part in parts])
         for (name, part), findings in zip(parts, results, strict=True):
