@@ -26,7 +26,13 @@ from yaniv_agents.profiles.fitting import fit_styles, score_probability
 from yaniv_agents.profiles.habits import habits_of
 from yaniv_agents.profiles.observing import CARD_PLAYS, Observations
 from yaniv_agents.profiles.replying import fit_lines
-from yaniv_agents.profiles.result import FEWEST_CHANCES, FEWEST_HANDS, Check, PlayerProfile
+from yaniv_agents.profiles.result import (
+    ADVICE_FILE,
+    FEWEST_CHANCES,
+    FEWEST_HANDS,
+    Check,
+    PlayerProfile,
+)
 from yaniv_agents.profiles.sampling import Sampler
 from yaniv_agents.reports.report import REPORT_FILES
 from yaniv_env.engine.arguments import one_of
@@ -124,7 +130,7 @@ def profile_player(
             overwrite,
             settings=settings | {"guide": guide_data(advice)},
             rosters=[roster],
-            files=[*REPORT_FILES, PROFILE_FILE, REPLY_FILE],
+            files=[*REPORT_FILES, PROFILE_FILE, REPLY_FILE, ADVICE_FILE],
             probe_hands=_PROBE_HANDS,
         )
         chances = seen.chances

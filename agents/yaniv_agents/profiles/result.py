@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar
 
+from yaniv_agents.calls.guide_file import guide_json
 from yaniv_agents.calls.guide_text import PLAY_ON, GuideText, guide_text
 from yaniv_agents.calls.profile import CardPlay, ProfileSpec
 from yaniv_agents.calls.profile_file import PROFILE_FILE, profile_text, read_profile
@@ -23,6 +24,7 @@ from yaniv_env.specs import AgentSpec
 
 FEWEST_HANDS, FEWEST_CHANCES = 20, 6
 """A reply takes this many hands, and a chance to call in this many of them."""
+ADVICE_FILE = "general-advice.json"
 
 _EQUITY = Measure("equity", "match equity")
 _HEADINGS: dict[Topic, tuple[str, str]] = {
@@ -150,7 +152,11 @@ class PlayerProfile(Report):
         Returns:
             The contents of each file, by name.
         """
-        playable = {PROFILE_FILE: profile_text(self.profile), REPLY_FILE: json_text(self.reply)}
+        playable = {
+            PROFILE_FILE: profile_text(self.profile),
+            REPLY_FILE: json_text(self.reply),
+            ADVICE_FILE: guide_json(self.reply["guide"]),
+        }
         return playable | super().result_files()
 
     def _estimates(self) -> Iterator[tuple[Any, ...]]:
@@ -283,7 +289,7 @@ class PlayerProfile(Report):
                 f"hands, with a chance to call in {FEWEST_CHANCES} of them. Follow the general "
                 "advice."
             )
-        own, *others = (agent["name"] for agent in self.agents)
+        own, *others = (agent["spec"] for agent in self.agents)
         setting = (
             f"{'matches' if self.episode == 'match' else 'single hands'} of {title(self.rules)}"
         )
@@ -296,7 +302,9 @@ class PlayerProfile(Report):
             return f"Follow the general advice. No change to it clearly gains in {setting}."
         text = (
             f"This is for {setting}. When you may call, follow the first line that applies. If "
-            "none does, follow the general advice as it stands."
+            "none does, follow the general advice as it stands. The lines are cautious: they "
+            "assume that a player who passes up a call will go on passing until their position "
+            "improves."
         )
         if self.gain is not None and not self.gain.low > 0:
             text += " These lines did not clearly gain on fresh deals, so you may ignore them."
@@ -340,8 +348,10 @@ class PlayerProfile(Report):
             f"{show(self.gain, signed=True)} {unit}. That is an average over the profile's styles, "
             "and the table shows how it varies among them. "
         )
+        if self.episode == "match":
+            text += "The gain in matches won can be smaller, above all against a weak player. "
         if worst.gain.mean >= 0:
-            return f"{text}It lost to none of the opponents that were tried."
+            return f"{text}None of the estimates below is a loss."
         return (
             f"{text}If the profile is wrong, the reply can lose. The worst result among those "
             f"tried was {show(worst.gain, signed=True)} {unit}, against {worst.opponent}."

@@ -10,7 +10,7 @@ import pytest
 
 from support import DATA
 from support.recorded import careless_game, scripted
-from yaniv_agents import make_agent, play, with_calls
+from yaniv_agents import make_agent, play
 from yaniv_agents.profiles import PlayerProfile, fitting, profile_player, sampling
 from yaniv_env import Engine, Rules, YanivError
 from yaniv_env.record import Recorder
@@ -56,7 +56,7 @@ def test_the_reply_to_an_eager_caller_gains_what_it_says(tmp_path):
         games = play(agent, opponent, names=["own"], hands=result.checks[0].games, **settings)
         return games.query("agent == 'own'").margin.mean()
 
-    advice = margins(with_calls("greedy", result.as_rule().guide), result.as_agent())
+    advice = margins(f"greedy:guide={tmp_path / 'general-advice.json'}", result.as_agent())
     assert margins(f"greedy:reply={tmp_path}", tmp_path) - advice == pytest.approx(result.gain.mean)
     assert PlayerProfile.load(tmp_path).to_json() == result.to_json()
     table = pd.read_csv(tmp_path / "results.csv")
@@ -89,13 +89,13 @@ def test_an_interrupted_run_resumes_to_the_same_result(tmp_path, monkeypatch):
 @pytest.mark.filterwarnings("ignore:champion was not trained")
 def test_a_reply_can_be_for_matches_at_another_table():
     rules = Rules(hand_size=2, max_hands=2, max_turns=8)
-    table = {"players": 3, "others": "lookahead", "episode": "match", "confirm": False}
+    table = {"players": 3, "others": "greedy", "episode": "match", "confirm": False}
     result = profile_player(eager_hands(rules=rules), **QUICK | table | {"hands": 100})
     text = str(result).replace("\n", " ")
     assert result.as_rule().rules == rules.replace(players=3)
     assert "was made for other rules" in text
     assert "matches of yaniv for 3 players" in text
-    assert "Dana plays next after you, and the rest play like lookahead" in text
+    assert "Dana plays next after you, and the rest play like greedy." in text
 
 
 def test_too_few_hands_give_the_general_advice_and_names_stay_text(yaniv, tmp_path):
