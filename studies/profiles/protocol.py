@@ -11,6 +11,7 @@
   a reply of the same kind fitted to a large sample of the true opponent; the best call chart fitted
   to that sample; and every fixed threshold.
 - The share is the replies' gain summed over the ten opponents, divided by the yardsticks' gain.
+- The opponents in ``held_out.py`` are judged in the same way, and summed separately.
 - A habit's true value is measured in a large sample of the same games against ``OBSERVER``.
 """
 
