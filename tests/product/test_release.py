@@ -87,5 +87,5 @@ def test_a_seeded_study_gives_the_same_result(name, monkeypatch):
     expected = {path: value for path, value in expected.items() if "/asaf_risk/" not in path}
     # Its rates had needlessly wide intervals. The rates themselves must agree.
     expected = {path: value for path, value in expected.items() if not END_OF_A_RATE.search(path)}
-    # The t quantile of scipy 1.14 differs in its eleventh digit, and some ends are in the hundreds.
+    # An old scipy's t quantile differs in its eleventh digit, and some ends are in the hundreds.
     assert {path: found[path] for path in expected} == pytest.approx(expected, abs=2e-8)
